@@ -1,0 +1,66 @@
+"""Layers whose derivative can be softened, while their output stays as it is.
+
+A ReLU's derivative flips whenever its input crosses zero, so a gradient holds only for a tiny
+step. A soft one averages over the neighbourhood that the next step will reach.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import torch
+from timm.layers import Attention
+from torch import Tensor, nn
+
+# Models are shared between threads, so a run's setting cannot live on the model.
+_softness: ContextVar[float] = ContextVar("softness", default=0.0)
+
+
+@contextmanager
+def softened(softness: float) -> Iterator[None]:
+    """Passes begun here spread each ReLU's kink over this share of its input's deviation."""
+    token = _softness.set(softness)
+    try:
+        yield
+    finally:
+        _softness.reset(token)
+
+
+def smoothed(layer: nn.Module) -> nn.Module | None:
+    if type(layer) is Attention:
+        layer.q_norm, layer.k_norm = (
+            nn.Sequential(n, Damped()) for n in (layer.q_norm, layer.k_norm)
+        )
+    return SoftReLU() if type(layer) is nn.ReLU else None
+
+
+class Damped(nn.Module):
+    """Lets less gradient through attention's queries and keys, the most erratic path in a ViT."""
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return batch.lerp(batch.detach(), 0.9 * _softness.get() ** 0.5)
+
+
+class SoftReLU(nn.Module):
+    def forward(self, batch: Tensor) -> Tensor:
+        softness = _softness.get()
+        return _Soft.apply(batch, softness) if softness else batch.relu()
+
+
+class _Soft(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, batch: Tensor, softness: float) -> Tensor:
+        context.save_for_backward(batch)
+        context.softness = softness
+        return batch.relu()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (batch,) = context.saved_tensors
+        stride = 101 if batch.numel() > 10_000 else 1  # a sample tells the deviation well enough
+        in_memory_order = batch.movedim(1, -1) if batch.stride(1) == 1 else batch
+        deviation = in_memory_order.flatten()[::stride].std(correction=0).item()
+        sharpness = 1 / (context.softness * deviation + 1e-12)
+        # gradient · sigmoid(sharpness · batch), in one pass
+        return torch.ops.aten.softplus_backward(gradient, batch, sharpness, 20), None
