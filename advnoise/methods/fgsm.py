@@ -1,0 +1,28 @@
+"""The fast gradient sign method (Goodfellow et al. 2015, arXiv 1412.6572)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from advnoise import settings
+from advnoise.methods.base import Method
+
+if TYPE_CHECKING:
+    from advnoise.problem import Probe, Problem
+
+
+def propose(problem: Problem, step_size: float) -> Iterator[Probe]:
+    gradient = problem.probe(problem.zeros()).gradient(problem.goal.log_odds)
+    yield problem.probe(step_size / 255 * gradient.sign())
+
+
+METHOD = Method(
+    "fgsm",
+    propose,
+    (settings.step_size(2, (1, 32, 1), "Levels that every value moves."),),
+    summary="Moves every value once, by the same number of levels, the way its gradient points. "
+    "One step often changes the label, but seldom reaches a chosen target.",
+    formula="x ← x + ε sign(∇ log P(target | x))",
+    advice="One step seldom reaches a target: try pgd-linf, another step size, or no target.",
+)

@@ -1,0 +1,37 @@
+"""Plain gradient ascent on the goal's log-probability."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from advnoise import settings
+from advnoise.methods.base import Method
+
+if TYPE_CHECKING:
+    from advnoise.problem import Probe, Problem
+
+
+def propose(problem: Problem, step_size: float, iterations: int) -> Iterator[Probe]:
+    # ε is in the model's normalised units, in which a pixel's gradient and step both scale by std.
+    rate = step_size * (problem.canvas.std * problem.scale) ** 2
+    noise = problem.zeros()
+    probe = problem.probe(noise)
+    for _ in range(iterations):
+        noise = problem.clip(noise + rate * probe.gradient(problem.goal.log_probability))
+        yield (probe := problem.probe(noise))
+
+
+METHOD = Method(
+    "gradient-ascent",
+    propose,
+    (
+        settings.step_size(0.2, (0.005, 2, 0.005), "ε, in the model's normalised input units."),
+        settings.iterations(300),
+    ),
+    summary="Follows the gradient of the goal's log-probability uphill. "
+    "Nothing holds the noise back, so large steps overshoot and small ones take long.",
+    formula="x ← x + ε ∇ log P(target | x)",
+    advice="Allow more iterations, or try a larger step size.",
+    surviving={"step_size": 0.6},
+)
