@@ -1,0 +1,3 @@
+from advnoise.cli import main
+
+main()

@@ -1,0 +1,146 @@
+"""The `advnoise` command. Torch is imported only once there is work for it."""
+
+import io
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import advnoise
+from advnoise import tables
+from advnoise.catalogue import DEFAULT_MODEL, known_labels
+from advnoise.cli import options, paths
+from advnoise.cli.attack import attack
+from advnoise.errors import InputError
+from advnoise.wording import percent
+
+cli = typer.Typer(
+    help="Invisible noise that makes an image classifier see the class you name.",
+    epilog="Exit status: 0 reached, 1 not reached, 2 bad input.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+cli.command()(attack)
+
+
+@cli.command()
+def classify(
+    photos: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    model: options.Model = DEFAULT_MODEL,
+    as_json: options.Json = False,
+) -> None:
+    """Show the five classes that the model finds most probable."""
+    status = 0
+    for photo in paths.photos_in(photos):
+        try:
+            picture = advnoise.load_photo(photo)
+        except InputError as error:
+            options.complain_of(photo, error, as_json)
+            status = options.BAD_INPUT
+            continue
+        top = advnoise.classify(picture, model)
+        if as_json:
+            first = {"label": top[0].label, "label_index": top[0].index}
+            rest = {"probability": top[0].probability, "predictions": [asdict(p) for p in top]}
+            options.print_json({"photo": str(photo), **first, **rest})
+        else:
+            typer.echo(photo)
+            for p in top:
+                typer.echo(f"  {percent(p.probability):>6}  {p.label} ({p.index})")
+    raise typer.Exit(status)
+
+
+@cli.command()
+def compare(
+    photo: Path,
+    target: options.Target = None,
+    threshold: options.Threshold = None,
+    model: options.Model = DEFAULT_MODEL,
+    as_json: options.Json = False,
+) -> None:
+    """Run every method at its defaults on one photo and goal. Writes no files."""
+    picture = advnoise.load_photo(photo)
+    widths, reached = (15, 7, 24, 11, 6, 10, 7), False
+    for number, result in enumerate(advnoise.compare(picture, target, model, threshold)):
+        reached |= result.success
+        if as_json:
+            options.print_json({"photo": str(photo), **result.to_dict(), "output": None})
+            continue
+        if number == 0:
+            options.print_row(("Method", *tables.OUTCOME_HEADINGS), widths)
+        options.print_row((result.plan.method, *tables.outcome_row(result)), widths)
+    raise typer.Exit(0 if reached else options.NOT_REACHED)
+
+
+@cli.command()
+def check(
+    picture: Path,
+    target: options.Target = None,
+    original: Annotated[Path | None, typer.Option(help="The photo without noise.")] = None,
+    other_models: Annotated[
+        bool, typer.Option("--other-models", help="Also ask the other models in the app's menu.")
+    ] = False,
+    model: options.Model = DEFAULT_MODEL,
+    as_json: options.Json = False,
+) -> None:
+    """Show what JPEG, resizing and filters do to a result. Needs --target or --original."""
+    noisy = advnoise.load_photo(picture)
+    findings = advnoise.check(noisy, target, original, model, other_models)
+    if as_json:
+        rows = [asdict(finding) for finding in findings]
+        options.print_json({"photo": str(picture), **rows[0], "findings": rows})
+    else:
+        table = [tables.FINDING_HEADINGS, *map(tables.finding_row, findings)]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for row in table:
+            options.print_row(row, widths)
+    raise typer.Exit(0 if findings[0].holds else options.NOT_REACHED)
+
+
+@cli.command()
+def labels(
+    word: Annotated[list[str] | None, typer.Argument(help="Only classes with this.")] = None,
+    model: options.Model = DEFAULT_MODEL,
+    as_json: options.Json = False,
+) -> None:
+    """List the model's classes."""
+    known = known_labels(model)
+    if known is None:
+        from advnoise.models import load_model
+
+        known = load_model(model).labels
+    wanted = " ".join(word or [])
+    found = known.search(wanted)
+    if not found:
+        known.resolve(wanted)  # raises, naming the nearest
+    for index in found:
+        if as_json:
+            options.print_json({"index": index, "label": known[index]})
+        else:
+            typer.echo(f"{index:4}  {known.describe(index)}")
+
+
+@cli.command()
+def app(
+    model: Annotated[str | None, typer.Option(help="A timm model to add to the menu.")] = None,
+    host: Annotated[str | None, typer.Option(help="Where to listen. Default: 127.0.0.1.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Default: the first free from 7860.")
+    ] = None,
+) -> None:
+    """Start the app."""
+    advnoise.launch(model, host=host, port=port)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell
+    try:
+        cli(prog_name="advnoise")
+    except (InputError, OSError) as error:
+        options.complain(error)
+        sys.exit(options.BAD_INPUT)

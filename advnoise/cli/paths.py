@@ -1,0 +1,93 @@
+"""Which files the command reads, and where it may write."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from advnoise import files
+from advnoise.errors import InputError
+
+PICTURE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif"),
+    *(".heic", ".heif", ".hif", ".gif", ".bmp", ".tif", ".tiff"),
+}
+
+
+def photos_in(arguments: Sequence[Path], skip_results: bool = False) -> list[Path]:
+    """The files named, and the pictures directly inside the folders named."""
+    photos = []
+    for argument in map(files.as_path, arguments):
+        if not os.path.isdir(argument):  # noqa: PTH112 - Path.is_dir raises for overlong names
+            photos.append(argument)
+            continue
+        found = [
+            path
+            for path in sorted(argument.glob("[!.]*"))
+            if path.suffix.lower() in PICTURE_SUFFIXES
+            and not (skip_results and path.stem.endswith(files.RESULT_MARK))
+        ]
+        if not found:
+            raise InputError(f'The folder "{argument}" has no pictures.')
+        photos += found
+    return list(dict.fromkeys(photos))
+
+
+def names_a_file(output: str | None) -> bool:
+    if output is None or output.endswith(("/", os.sep)):
+        return False
+    path = files.as_path(output)
+    return bool(path.suffix) and not path.is_dir()
+
+
+def destinations(photos: Sequence[Path], output: str | None, format: str) -> list[Path]:
+    """Where each photo's result goes, in a folder that is known to take files."""
+    path = files.as_path(output or ".")
+    if names_a_file(output):
+        if len(photos) > 1:
+            raise InputError(f'"{output}" is one file, for {len(photos)} photos. Name a folder.')
+        files.check_suffix(path, format)
+        check_folder(path.parent)
+        return [path]
+    check_folder(path, create=True)
+    names: dict[str, str] = {}
+    for photo in photos:
+        name, copy = files.result_name(photo, format), 1
+        while name.casefold() in names:  # a.jpg and a.png, or the same name in two folders
+            copy += 1
+            name = files.result_name(Path(f"{photo.stem[:40]}-{copy}.png"), format)
+        names[name.casefold()] = name
+    return [path / name for name in names.values()]
+
+
+def figure_destinations(results: Sequence[Path], report: Path | None) -> list[Path | None]:
+    if report is None:
+        return [None] * len(results)
+    report = files.as_path(report)
+    files.check_figure_suffix(report)
+    check_folder(report.parent)
+    if len(results) > 1:
+        return [report.with_stem(f"{report.stem}-{result.stem}") for result in results]
+    if report.resolve() == results[0].resolve():
+        raise InputError("The figure and the result cannot have the same name.")
+    return [report]
+
+
+def check_folder(folder: Path, create: bool = False) -> None:
+    try:
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f'Cannot write in the folder "{folder}": {error.strerror}.') from error
+
+
+def check_free(path: Path, photos: Sequence[Path], force: bool) -> None:
+    if not path.exists():
+        return
+    if any(photo.exists() and path.samefile(photo) for photo in photos):
+        raise InputError(f'"{path}" is an input, and is never overwritten. Choose another name.')
+    if not path.is_file():
+        raise InputError(f'"{path}" exists and is not a file.')
+    if not force:
+        raise InputError(f'"{path}" exists. Add --force to overwrite it.')
