@@ -1,0 +1,115 @@
+"""The work behind the page, as generators for the worker. They yield figures and paths only."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from advnoise import files, robustness, studies
+from advnoise.methods import METHODS
+from advnoise.models import Model, load_model
+from advnoise.photo import load_photo
+from advnoise.result import Record, Report, Step
+from advnoise.search import search
+from advnoise.ui import pictures, zerogpu
+from advnoise.ui.order import Order
+
+STOP_FILE = "stop"
+"""Its presence ends a run with the best so far. A file also reaches ZeroGPU's other process."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    record: Record
+    verified_l2: float | None
+
+
+@dataclass(frozen=True)
+class Finished:
+    report: Report
+    folder: Path
+
+
+def warm_up(model: Model) -> Iterator[None]:
+    classifier = load_model(model)
+    if not zerogpu.ACTIVE:
+        classifier.fast  # noqa: B018 - built on first use
+    yield
+
+
+def ranking(photo: Path, model: Model) -> Iterator[list[int]]:
+    """All classes, the most probable first."""
+    yield load_model(model).see(load_photo(photo)).argsort(descending=True).tolist()
+
+
+def result_path(order: Order, folder: Path) -> Path:
+    return folder / files.result_name(order.photo, order.plan.format)
+
+
+def attack(order: Order, folder: Path, watched: bool = True) -> Iterator[Progress | Finished]:
+    photo, classifier = load_photo(order.photo), load_model(order.model)
+    for step in search(photo, classifier, order.target, order.plan):
+        if step.last or (folder / STOP_FILE).exists():
+            break
+        if watched:
+            pictures.keep_frame(step, folder)
+        record = Record(step.iteration, step.probability, step.l2, step.seconds)
+        yield Progress(record, step.result.l2 if step.result else None)
+    if result := step.result:
+        with ThreadPoolExecutor(1) as other_core:
+            saving = (
+                other_core.submit(result.save, result_path(order, folder))
+                if result.success
+                else None
+            )
+            if watched:
+                pictures.keep(result.preview(), folder)
+            if saving:
+                saving.result()
+        report = result.report()
+        if not step.last:
+            report = replace(report, message=f"Stopped with the best so far. {report.message}")
+        yield Finished(report, folder)
+
+
+def comparison(order: Order, folder: Path) -> Iterator[Finished | None]:
+    arguments = order.photo, order.target, order.model, order.plan.threshold, METHODS
+    return _each_outcome(studies.comparison_steps(*arguments), folder)
+
+
+def prices(order: Order, folder: Path) -> Iterator[Finished | None]:
+    return _each_outcome(studies.price_steps(order.photo, order.target, order.model), folder)
+
+
+def _each_outcome(steps: Iterable[Step], folder: Path) -> Iterator[Finished | None]:
+    for number, step in enumerate(steps):
+        if step.last and step.result:
+            own = folder / str(number)
+            own.mkdir()
+            pictures.keep(step.result.preview(), own)
+            yield Finished(step.result.report(), own)
+        else:
+            yield None  # a moment at which to cancel, or to let another visitor in
+
+
+def findings(
+    order: Order, _: Report, folder: Path, other_models: bool
+) -> Iterator[robustness.Finding]:
+    picture = result_path(order, folder)
+    return robustness.findings(picture, order.target, order.photo, order.model, other_models)
+
+
+def heat_maps(order: Order, report: Report, folder: Path) -> Iterator[Path]:
+    from advnoise.attention import heat_map  # matplotlib is slow to import
+
+    sources = {order.photo: report.before[0].index, result_path(order, folder): report.label_index}
+    for number, (source, index) in enumerate(sources.items()):
+        picture = heat_map(load_model(order.model), load_photo(source), index)
+        yield pictures.write(picture, folder / f"heat-{number}.png")
+
+
+def figure(_: Order, report: Report, folder: Path) -> Iterator[Path]:
+    from advnoise.figures import save_figure
+
+    for suffix in ("png", "pdf"):
+        yield save_figure(report, pictures.kept(folder), folder / f"advnoise-figure.{suffix}")
