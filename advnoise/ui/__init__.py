@@ -31,6 +31,9 @@ def launch(model: Model = None, *, host: str | None = None, port: int | None = N
     with Storage() as storage:
         site = Site(menu, storage, Worker(take_turns=not zerogpu.ACTIVE))
         blocks = page.build(site).queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None)
+        # Gradio polls its queue every millisecond, and each time takes a core from the run.
+        blocks._queue.sleep_when_free = 0.02
+        blocks._queue.progress_update_sleep_when_free = 0.5
         site.worker.submit(tasks.warm_up(menu.model(menu.first)))
         blocks.launch(
             server_name=host,

@@ -1,6 +1,7 @@
 """The column of settings, and how they follow each other."""
 
 import html
+import itertools
 import random
 from functools import partial
 from pathlib import Path
@@ -70,7 +71,10 @@ class Controls:
                 path: gr.Button(path.stem, min_width=0, elem_id=f"example-{path.stem}")
                 for path in EXAMPLES
             }
-        self.target = gr.Dropdown(**_target_list(menu.labels(menu.first)), label="Target")
+        self._classes = gr.Dropdown(**_target_list(menu.labels(menu.first)), label="Target")
+        # At each update of a run, Gradio's page copies every component that the server has heard
+        # from. For a thousand choices that slows the run by a tenth, so a number stands in.
+        self.target = gr.Number(self._classes.value, visible="hidden")
         self.targeted = self.target.value != NO_TARGET
         with gr.Row(elem_id="shortcuts"):
             self.shortcuts = {name: gr.Button(name, size="sm", min_width=0) for name in SHORTCUTS}
@@ -109,9 +113,13 @@ class Controls:
             button.click(
                 partial(self._shortcut, name), [visitor, self.model], self.target, **PRIVATE
             )
-        self.model.change(
-            self._follow_model, [self.model, self.target], self.target, **INSTANT, **RAW
-        )
+        for source, copy in itertools.permutations([self._classes, self.target]):
+            source.change(None, source, copy, js="value => value", trigger_mode="multiple")
+        menu = self._site.menu
+        if len({tuple(menu.labels(key).names) for key in menu.titles}) > 1:
+            self.model.change(
+                self._follow_model, [self.model, self.target], self._classes, **INSTANT, **RAW
+            )
         self.target.change(_follow_target, [visitor, self.target], self.threshold, **INSTANT, **RAW)
         following = [self.about, self.stop_early, self.survive, *self.sliders.values()]
         self.method.change(self._follow_method, [self.method, self.survive], following, **INSTANT)
@@ -132,11 +140,7 @@ class Controls:
             raise gr.Error(html.escape(str(error)), print_exception=False) from None
 
     def _follow_model(self, model: str, target: int | None) -> Any:
-        menu = self._site.menu
-        labels = menu.labels(model)
-        if all(menu.labels(other) is labels for other in menu.titles):
-            return gr.skip()
-        return gr.update(**_target_list(labels, target))
+        return gr.update(**_target_list(self._site.menu.labels(model), target))
 
     def _follow_method(self, name: str, survive: bool) -> list[Any]:
         method = find_method(name)

@@ -1,5 +1,6 @@
 """The first screen: one run, live, replaced whenever a setting moves."""
 
+import json
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -23,8 +24,12 @@ Updates = dict[Any, Any]
 
 
 def _request(reason: str) -> str:
-    """Numbered in the browser, which alone knows their true order."""
-    return f"() => `${{window.advnoiseRequest = (window.advnoiseRequest ?? 0) + 1}} {reason}`"
+    """A script that packs the settings, under a number: only the browser knows their true order.
+
+    One input also keeps each update cheap, since Gradio's page revisits every input for it.
+    """
+    number = "window.advnoiseRequest = (window.advnoiseRequest ?? 0) + 1"
+    return f'(...values) => JSON.stringify([{number}, "{reason}", ...values])'
 
 
 class Explore:
@@ -54,19 +59,30 @@ class Explore:
 
     def wire(self, blocks: gr.Blocks, derived: Sequence[gr.HTML]) -> None:
         """`derived` shows things made from a result, and is emptied along with it."""
-        self._derived = derived
         controls, visitor = self._controls, self._visitor
         request = gr.Textbox(visible="hidden")
-        changes = [part.change for part in (controls.photo_count, *controls.inputs)]
-        gr.on(changes, None, None, request, js=_request("change"), trigger_mode="multiple")
-        controls.run.click(None, None, request, js=_request("click"))
-        blocks.load(None, None, request, js=_request("load"))
+        values = [controls.automatic, self.magnify, *controls.inputs]
+        triggers = {
+            "change": [part.change for part in (controls.photo_count, *controls.inputs)],
+            "click": [controls.run.click],
+            "load": [blocks.load],
+        }
+        for reason, events in triggers.items():
+            gr.on(events, None, values, request, js=_request(reason), trigger_mode="multiple")
+        request.change(None, None, derived, js=f"() => {[''] * len(derived)}")
         # The first makes the run in progress give way; the second starts once that has ended.
         request.change(_take_request, [visitor, request], **INSTANT)
-        inputs = [visitor, request, controls.automatic, self.magnify, *controls.inputs]
+        # Gradio's progress clock redraws sixty times a second even when hidden: give it no place.
         outputs = [self.verdict, self.download, self.pictures, self.replay, self.chance]
-        outputs += [self.distance, self.details, self.command, *derived]
-        request.change(self._answer, inputs, outputs, trigger_mode="always_last", **PRIVATE, **RAW)
+        outputs += [self.distance, self.details, self.command]
+        request.change(
+            self._answer,
+            [visitor, request],
+            outputs,
+            trigger_mode="always_last",
+            show_progress_on=gr.HTML(visible=False),
+            **PRIVATE,
+        )
         viewing = [self.replay, self.magnify]
         gr.on(
             [slider.input for slider in viewing],
@@ -77,11 +93,10 @@ class Explore:
             **RAW,
         )
 
-    def _answer(
-        self, visitor: Visitor, request: str, automatic: bool, factor: Any, *values: Any
-    ) -> Iterator[Updates]:
+    def _answer(self, visitor: Visitor, request: str) -> Iterator[Updates]:
         _take_request(visitor, request)
-        number, stops = _number_of(request), visitor.stops
+        number, reason, automatic, factor, *values = json.loads(request)
+        stops = visitor.stops
         updates = self._cleared(visitor)
         try:
             updates[self.pictures] = self._photo_alone(visitor)
@@ -91,12 +106,12 @@ class Explore:
             visitor.past = [(n, run) for n, run in visitor.past if _same_question(run.order, order)]
             updates |= self._plots(visitor, order, target, [])
             updates |= {self.command: order.command(labels), self.details: _past_table(visitor)}
-            if not (request.endswith("click") or (request.endswith("change") and automatic)):
+            if not (reason == "click" or (reason == "change" and automatic)):
                 yield updates | {self.verdict: markup.notice(_invitation(target))}
                 return
             yield updates | {self.verdict: markup.busy(0, "Starting…")}
             updates = {}
-            if request.endswith("change"):
+            if reason == "change":
                 time.sleep(SETTLE_SECONDS)
             if visitor.request == number:
                 yield from self._run(visitor, order, target, (number, stops), factor)
@@ -143,7 +158,7 @@ class Explore:
         run, visitor.run = visitor.run, None
         if run:
             shutil.rmtree(run.folder, ignore_errors=True)
-        return dict.fromkeys([self.details, self.command, *self._derived], "") | {
+        return dict.fromkeys([self.details, self.command], "") | {
             self.download: gr.update(value=None, interactive=False),
             self.replay: gr.update(interactive=False),
             self.pictures: markup.photo_alone(None, visitor.photo.name),
@@ -198,11 +213,7 @@ class Explore:
 
 
 def _take_request(visitor: Visitor, request: str) -> None:
-    visitor.request = max(visitor.request, _number_of(request))
-
-
-def _number_of(request: str) -> int:
-    return int(request.split()[0])
+    visitor.request = max(visitor.request, json.loads(request)[0])
 
 
 def _whole(value: Any, low: int, high: int) -> int:

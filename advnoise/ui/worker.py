@@ -18,7 +18,7 @@ MAX_JOBS = 24
 MAX_STARTED = 4
 """A paused job holds its photo and model, so only this many take turns; the rest wait."""
 TURN_SECONDS = 4.0
-TICK_SECONDS = 0.2
+TICK_SECONDS = 0.23
 
 
 class Job:
