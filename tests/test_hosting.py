@@ -18,7 +18,7 @@ from PIL import Image
 import advnoise
 from advnoise.ui import markup, storage, worker
 from advnoise.ui.menu import Menu
-from tests.conftest import serving
+from benchmarks.server import serving
 from tests.support import CAT, COFFEE, GOLDFISH, RESNET18, independent_probabilities, linear
 
 
@@ -194,8 +194,9 @@ def GPU(duration):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="ZeroGPU forks")
 def test_a_run_crosses_zerogpus_fork(tmp_path):
     (tmp_path / "spaces.py").write_text(FORKING_SPACES)
-    arguments = ["-m", "advnoise", "app", "--model", RESNET18]
-    with serving(tmp_path, arguments, PYTHONPATH=str(tmp_path), SPACES_ZERO_GPU="true") as space:
+    with serving(
+        tmp_path, "--model", RESNET18, PYTHONPATH=str(tmp_path), SPACES_ZERO_GPU="true"
+    ) as space:
         path, _ = call(space, CAT, tmp_path, target="goldfish", method="pgd")
     assert "forked" in space.log.read_text()
     assert independent_probabilities(path)[GOLDFISH] >= 0.9

@@ -57,8 +57,10 @@ def lines(title: str, x_title: str, curves: Sequence[Curve], across: Ticks, up: 
         parts.append(f'<g class="{curve.style}"><polyline points="{path}"/>')
         parts += [f'<circle cx="{a}" cy="{b}" r="3"/>' for a, b in dots]
         if curve.label:
-            a, b = points[0] if "rule" in curve.style else points[-1]
-            b += 13 if "rule" in curve.style and b < HEIGHT / 2 else -4
+            a, b = points[-1]
+            if "rule" in curve.style:  # under its right end, where curves seldom pass
+                a, b = a - 60, b + 20 if b < HEIGHT / 2 else b
+            b -= 4
             while any(abs(a - c) < 22 and abs(b - d) < 11 for c, d in taken):
                 b += 11
             taken.append((a, b))

@@ -146,7 +146,9 @@ class Controls:
         method = find_method(name)
         own = method.settings_for(survive)
         sliders = [
-            gr.update(**_range(own[key]), visible=True) if key in own else gr.update(visible=False)
+            gr.update(**_range(own[key]), visible=True, interactive=True)
+            if key in own
+            else gr.update(visible=key == "iterations", interactive=False)
             for key in self.sliders
         ]
         box = gr.update(

@@ -46,9 +46,9 @@ class Explore:
             self.magnify = gr.Slider(
                 1, 127, pictures.MAGNIFICATION, step=1, label="Magnify the noise", buttons=[]
             )
-        with gr.Row():
-            self.chance = gr.HTML(elem_id="probability-plot", min_width=280)
-            self.distance = gr.HTML(elem_id="l2-plot", min_width=280)
+        with gr.Row(elem_id="plots"):
+            self.chance = gr.HTML(elem_id="probability-plot")
+            self.distance = gr.HTML(elem_id="l2-plot")
         self.details = gr.HTML(elem_id="details")
         self.command = gr.Textbox(
             label="The same run as a command",
@@ -128,7 +128,7 @@ class Explore:
     ) -> Iterator[Updates]:
         folder = self._site.storage.new_folder()
         history: list[Record] = []
-        doing = "Loading the model. Its first use downloads it."
+        doing, since = "Starting…", time.monotonic()
         try:
             task = zerogpu.with_gpu(tasks.attack, order, folder)
             with closing(self._site.worker.watch(task)) as ticks:
@@ -140,14 +140,17 @@ class Explore:
                         if isinstance(event, tasks.Finished):
                             yield self._finish(visitor, Run(order, event.report, folder), factor)
                             return
-                        history.append(event.record)
-                        doing = _progress(event, order)
+                        if isinstance(event, tasks.Progress):
+                            history.append(event.record)
+                            event = _progress(event, order)
+                        doing = event
                     if visitor.stops != began[1]:
                         if not history:
                             break
                         (folder / tasks.STOP_FILE).touch()
                     plots = self._plots(visitor, order, target, history) if events else {}
-                    yield plots | {self.verdict: markup.busy(ahead, doing)}
+                    clock = "" if history else f" {time.monotonic() - since:.0f} s"
+                    yield plots | {self.verdict: markup.busy(ahead, doing + clock)}
             yield {self.verdict: markup.notice("Stopped before the goal was reached.", "bad")}
         finally:
             if visitor.run is None or visitor.run.folder != folder:
@@ -184,7 +187,8 @@ class Explore:
         report = run.report
         updates = self._plots(visitor, run.order, report.target, report.history)
         visitor.run = run
-        visitor.past = [*visitor.past, (_next_number(visitor), run)]
+        others = [(number, old) for number, old in visitor.past if old.order != run.order]
+        visitor.past = [*others, (_next_number(visitor), run)]
         details = markup.details(report) + _past_table(visitor)
         del visitor.past[:-PAST_RUNS]
         path = str(tasks.result_path(run.order, run.folder)) if report.success else None

@@ -79,9 +79,7 @@ def trio(report: Report, views: tuple[Path, Path, Path], factor: int, at: Record
     else:
         middle = f"Before | {'after' if report.success else 'closest attempt'}: {report.label}"
     return side_by_side(
-        captioned(
-            f"Original: {report.before[0].label} (model's view dashed)", f"{frame}{square}</div>"
-        ),
+        captioned(f"Original: {report.before[0].label}", f"{frame}{square}</div>"),
         captioned(middle, f"{frame}{wipe}</div>"),
         captioned(f"Noise ×{factor}", image(noise, "The noise, magnified")),
         style="trio",
@@ -97,8 +95,8 @@ def details(report: Report) -> str:
         f'</figcaption><div class="meter"><i style="left:{min(report.l2 / scale, 1):.1%}"></i>'
         f"<span>below {wording.INVISIBLE} invisible</span><span></span>"
         f"<span>above {wording.NOTICEABLE} noticeable</span></div>"
-        f"<p>{psnr} change {report.largest_change} of 255 levels. The pictures above are "
-        "previews: only the download is verified.</p></figure>"
+        f"<p>{psnr} change {report.largest_change} of 255 levels. The model sees only "
+        "the dashed square. These pictures are previews: use the download.</p></figure>"
     )
     before, after = (
         _top_five("Before", report.before, "past"),

@@ -46,8 +46,11 @@ def result_path(order: Order, folder: Path) -> Path:
     return folder / files.result_name(order.photo, order.plan.format)
 
 
-def attack(order: Order, folder: Path, watched: bool = True) -> Iterator[Progress | Finished]:
-    photo, classifier = load_photo(order.photo), load_model(order.model)
+def attack(order: Order, folder: Path, watched: bool = True) -> Iterator[str | Progress | Finished]:
+    photo = load_photo(order.photo)
+    yield "Loading the model, which its first use downloads…"
+    classifier = load_model(order.model)
+    yield "Starting…"
     for step in search(photo, classifier, order.target, order.plan):
         if step.last or (folder / STOP_FILE).exists():
             break
