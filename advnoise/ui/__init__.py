@@ -10,9 +10,8 @@ import torch
 from starlette.middleware import Middleware
 
 from advnoise.models import Model
-from advnoise.photo import MAX_BYTES
 from advnoise.ui import page, tasks
-from advnoise.ui.guard import Guard
+from advnoise.ui.guard import MAX_UPLOAD_BYTES, Guard
 from advnoise.ui.menu import Menu
 from advnoise.ui.site import Site
 from advnoise.ui.storage import Storage
@@ -44,7 +43,7 @@ def launch(model: Model = None, *, host: str | None = None, port: int | None = N
             enable_monitoring=False,
             footer_links=["api"],
             max_threads=3 * MAX_JOBS,
-            max_file_size=MAX_BYTES,
+            max_file_size=MAX_UPLOAD_BYTES,
             state_session_capacity=1000,
             css=page.styles(),
             app_kwargs={"middleware": [Middleware(Guard, folder=storage.root)]},

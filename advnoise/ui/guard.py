@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from advnoise.photo import MAX_BYTES
-
+MAX_UPLOAD_BYTES = 100 * 2**20
+"""What Gradio calls 100 MB. The photo reader applies the exact limit."""
 MAX_JSON_BYTES = 100_000
 _ROUTES_IN_USE = re.compile(
     r"(info|openapi\.json|app_id|startup-events|theme\.css|upload|upload_progress|cancel|reset"
@@ -45,8 +45,8 @@ class Guard:
             return "This app does not offer that."
         if route.rstrip("/") == "upload":
             length = int(request.headers.get("content-length", 0))
-            if length > MAX_BYTES + MAX_JSON_BYTES:
-                return f"The upload is over the limit of {MAX_BYTES // 10**6} MB."
+            if length > MAX_UPLOAD_BYTES + MAX_JSON_BYTES:
+                return "The upload is over the limit of 100 MB."
         return None
 
     def _refusal_of_body(self, body: bytes) -> str | None:
