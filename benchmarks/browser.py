@@ -1,0 +1,111 @@
+"""A default run watched in Chromium, against the same run in the library."""
+
+import itertools
+import shutil
+import time
+from pathlib import Path
+from statistics import median
+
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.report import table
+from benchmarks.server import serving
+from benchmarks.speed import library_seconds
+
+# Timed inside the page: polling from outside would take the cores from the run.
+_CLICK_AND_WATCH = """() => new Promise(resolve => {
+    const start = performance.now(), moves = [];
+    let busy = false, curve;
+    new MutationObserver((_, observer) => {
+        const points = document.querySelector('#l2-plot .now polyline')?.getAttribute('points');
+        busy ||= !!document.querySelector('#verdict .busy');
+        if (busy && points && points !== curve) moves.push((performance.now() - start) / 1000);
+        curve = points;
+        const ready = !document.querySelector('#download:disabled');
+        if (busy && ready && document.querySelector('#verdict .good')) {
+            observer.disconnect();
+            resolve([(performance.now() - start) / 1000, moves]);
+        }
+    }).observe(document.body, {subtree: true, childList: true, attributes: true});
+    document.querySelector('#run').click();
+})"""
+
+
+def measure(small: Path, large: Path, quick: bool) -> str:
+    start = time.perf_counter()
+    with serving(small.parent) as server, sync_playwright() as playwright:
+        up = time.perf_counter() - start
+        flags = ["--disable-background-networking", "--disable-gpu"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.goto(server.url)
+        page.wait_for_selector("#pictures img")
+        repeats = 2 if quick else 7
+        rows = [
+            _row(page, "256 pixels", small, repeats),
+            _row(page, "12 megapixels", large, repeats),
+        ]
+        replaced = median(_replacement_seconds(page) for _ in range(3))
+        idle = _seconds_until_idle(page, psutil.Process(server.pid))
+    headings = ["Photo", "Library, s", "Browser, s", "Browser ÷ library", "Plot moves a second"]
+    reactions = [
+        ("From starting the command to the page being served", up),
+        ("From moving a slider to the old run leaving the screen", replaced),
+        ("From closing the tab to an idle server", idle),
+    ]
+    return (
+        table("In the browser", headings, rows)
+        + "\n"
+        + table("Reactions", ["", "Seconds"], reactions)
+    )
+
+
+def _upload(page: Page, photo: Path) -> None:
+    page.set_input_files("#photo input[type=file]", photo)
+    page.wait_for_selector("#verdict .busy")
+    page.wait_for_selector("#verdict .good")
+
+
+def _row(page: Page, name: str, photo: Path, repeats: int) -> list[object]:
+    _upload(page, photo)
+    library_seconds(photo)
+    alone, watched, gaps = [], [], []
+    for _ in range(repeats):
+        page.wait_for_timeout(700)
+        alone.append(library_seconds(photo))
+        seconds, moves = page.evaluate(_CLICK_AND_WATCH)
+        watched.append(seconds)
+        gaps += [later - earlier for earlier, later in itertools.pairwise(moves)]
+    ratio = median(b / a for a, b in zip(alone, watched, strict=True))
+    return [name, median(alone), median(watched), ratio, 1 / median(gaps)]
+
+
+def _start_long_run(page: Page, iterations: int) -> None:
+    page.get_by_label("number input for Iterations").fill(str(iterations))
+    page.wait_for_selector(f"#verdict :text('of {iterations}')")
+
+
+def _replacement_seconds(page: Page) -> float:
+    _start_long_run(page, 500)
+    return page.evaluate(
+        """() => new Promise(resolve => {
+            const start = performance.now();
+            const input = document.querySelector('[aria-label="range slider for Iterations"]');
+            new MutationObserver(() => {
+                const gone = !document.querySelector('#l2-plot .now');
+                if (gone) resolve((performance.now() - start) / 1000);
+            }).observe(document.body, {subtree: true, childList: true});
+            input.value = 499;
+            input.dispatchEvent(new Event('input', {bubbles: true}));
+        })"""
+    )
+
+
+def _seconds_until_idle(page: Page, process: psutil.Process) -> float:
+    _start_long_run(page, 500)
+    start = time.perf_counter()
+    page.close()
+    while process.cpu_percent(0.1) > 20:
+        pass
+    return time.perf_counter() - start - 0.1

@@ -1,0 +1,127 @@
+"""Other attack libraries, each behind one function from a case to an 8-bit picture."""
+
+import copy
+import functools
+import math
+import subprocess
+import sys
+import tempfile
+import types
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torchvision.models import ResNet50_Weights
+from torchvision.transforms import functional as images
+
+from benchmarks.cases import THRESHOLD, Case, stock
+
+FOLDER = Path(__file__).parent / ".peers"
+# Their own requirements conflict with current torch, so they go in without them.
+PACKAGES = [
+    "adv-lib==0.2.8",
+    "torchattacks==3.5.1",
+    "foolbox==3.3.4",
+    "leap-labs-task==0.1.4",
+    *["eagerpy", "scipy", "gitpython", "gitdb", "smmap"],
+    *["requests", "urllib3", "charset-normalizer"],
+]
+
+
+def install() -> None:
+    """Make the peers importable, from a folder of their own."""
+    if not FOLDER.exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+        subprocess.run([*pip, "--target", str(FOLDER), *PACKAGES], check=True)
+    sys.path.append(str(FOLDER))
+    visdom = types.ModuleType("visdom")  # adv-lib imports it, for plots that are never drawn
+    sys.modules.setdefault("visdom", visdom)
+
+
+class OnPixels(torch.nn.Module):
+    """The stock model with its crop and normalisation. Weights are frozen, to the peers' gain."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = copy.deepcopy(stock()[0]).requires_grad_(False)
+        self.eval()
+
+    def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        crop = images.center_crop(batch, [224, 224])
+        return self.model(images.normalize(crop, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]))
+
+
+on_pixels = functools.cache(OnPixels)
+
+
+def batch_of(case: Case) -> torch.Tensor:
+    return images.to_tensor(case.photo)[None]
+
+
+def picture_of(batch: torch.Tensor) -> Image.Image:
+    return images.to_pil_image((batch[0].detach() * 255).round().clamp(0, 255).byte())
+
+
+def ddn(case: Case, steps: int) -> Image.Image:
+    """DDN knows no threshold, so with a target it sees two logits: 0 and the goal's margin."""
+    from adv_lib.attacks import ddn as run
+
+    if case.target is None:
+        return picture_of(run(on_pixels(), batch_of(case), torch.tensor([case.label]), steps=steps))
+
+    def two_logits(batch: torch.Tensor) -> torch.Tensor:
+        logits = on_pixels()(batch)
+        others = logits.index_fill(1, torch.tensor([case.target]), -math.inf)
+        odds = math.log(THRESHOLD / (1 - THRESHOLD))
+        margin = logits[:, case.target] - others.logsumexp(1) - odds
+        return torch.stack([torch.zeros_like(margin), margin], 1)
+
+    goal = torch.tensor([1])
+    return picture_of(run(two_logits, batch_of(case), goal, targeted=True, steps=steps))
+
+
+def torchattack(case: Case, name: str, **settings: float) -> Image.Image:
+    import torchattacks
+
+    run = getattr(torchattacks, name)(on_pixels(), **settings)
+    run.set_mode_targeted_by_label(quiet=True)
+    return picture_of(run(batch_of(case), torch.tensor([case.target])))
+
+
+def foolbox_deepfool(case: Case) -> Image.Image:
+    import foolbox
+
+    model = foolbox.PyTorchModel(on_pixels(), bounds=(0, 1), device="cpu")
+    run = foolbox.attacks.L2DeepFoolAttack()
+    return picture_of(run(model, batch_of(case), torch.tensor([case.label]), epsilons=None)[0])
+
+
+def leap(case: Case) -> Image.Image:
+    from leap_labs_task import AdversarialGenerator
+
+    # Its constructor fetches the same weights from GitHub; hand it the ones already here.
+    weights = ResNet50_Weights.IMAGENET1K_V1
+    run = AdversarialGenerator.__new__(AdversarialGenerator)
+    run.model, run.device, run.verbose = on_pixels().model, "cpu", False
+    run.preprocess, run.categories = weights.transforms(), weights.meta["categories"]
+    run._preprocess_image = lambda path: run.preprocess(Image.open(path))[None]
+    with tempfile.TemporaryDirectory() as folder:
+        case.photo.save(f"{folder}/photo.png")
+        crop = run(f"{folder}/photo.png", case.target)["adversarial_image"]
+    picture = case.photo.copy()
+    picture.paste(images.to_pil_image(crop), (16, 16))
+    return picture
+
+
+TARGETED: dict[str, Callable[[Case], Image.Image]] = {
+    "adv-lib DDN 100": functools.partial(ddn, steps=100),
+    "adv-lib DDN 1000": functools.partial(ddn, steps=1000),
+    "leap-labs-task": leap,
+    "torchattacks CW": functools.partial(torchattack, name="CW", c=5, lr=0.01, steps=500),
+    "torchattacks PGDL2": functools.partial(torchattack, name="PGDL2", eps=2, alpha=0.2, steps=50),
+}
+UNTARGETED: dict[str, Callable[[Case], Image.Image]] = {
+    "adv-lib DDN 200": functools.partial(ddn, steps=200),
+    "Foolbox DeepFool": foolbox_deepfool,
+}

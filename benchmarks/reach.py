@@ -1,0 +1,36 @@
+"""How often the default method reaches its goal: many targets, other models, other thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import advnoise
+from benchmarks.cases import MODEL, MODELS, cases_of, judge, upright
+from benchmarks.report import share, table
+
+
+def measure(photos: Sequence[Path], quick: bool) -> str:
+    rows = [_row(photos, MODEL, 0.9, 2 if quick else 6)]
+    if not quick:
+        rows += [_row(photos, MODEL, threshold, 1) for threshold in (0, 0.999)]
+        rows += [
+            _row(photos[::2], name, p, 2 if p == 0.9 else 1)
+            for name in MODELS[1:]
+            for p in (0.9, 0.999)
+        ]
+    headings = ["Model", "Threshold", "Reached", "Median L2", "Largest L2", "Median seconds"]
+    return table("Photos at their own size", headings, rows)
+
+
+def _row(photos: Sequence[Path], model: str, threshold: float, targets: int) -> list[object]:
+    verdicts, seconds = [], []
+    for path in photos:
+        for case in cases_of(path, targets, model):
+            whole = replace(case, photo=upright(path))
+            result = advnoise.attack(whole.photo, case.target, model=model, threshold=threshold)
+            verdicts.append(judge(whole, result.image, model, threshold))
+            seconds.append(result.seconds)
+    sizes = [l2 for _, l2 in verdicts]
+    reached = share([reached for reached, _ in verdicts])
+    return [f"`{model}`", threshold, reached, median(sizes), max(sizes), median(seconds)]

@@ -1,0 +1,45 @@
+"""A local server in a process of its own, for benchmarks and tests."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+    log: Path
+    files: Path
+
+
+@contextlib.contextmanager
+def serving(folder: Path, *options: str, **environment: str) -> Iterator[Server]:
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    log, url = folder / "log.txt", f"http://127.0.0.1:{port}"
+    command = [sys.executable, "-m", "advnoise", "app", "--port", str(port), *options]
+    environment = os.environ | environment | {"GRADIO_TEMP_DIR": str(folder / "files")}
+    with log.open("w") as output:
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+    try:
+        for _ in range(1200):
+            if process.poll() is not None:
+                raise RuntimeError(log.read_text())
+            with contextlib.suppress(httpx.TransportError):
+                httpx.get(url)
+                break
+            time.sleep(0.1)
+        yield Server(url, process.pid, log, folder / "files")
+    finally:
+        process.terminate()
+        process.wait(30)

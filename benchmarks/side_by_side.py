@@ -1,0 +1,158 @@
+"""Our methods and the peers on the same cases: noise and time, judged after saving."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from matplotlib.figure import Figure
+from PIL import Image
+
+import advnoise
+from benchmarks import peers
+from benchmarks.cases import Case, cases_of, judge, plain_gradient_seconds
+from benchmarks.report import share, table
+
+STORED = Path(__file__).parent / "stored.json"
+LONG_RUNS = {"adv-lib DDN 1000": 1000, "adv-lib DDN 200": 200}
+"""Their L2 is kept in STORED. Their time is scaled from DDN 100's, as every step costs the same."""
+SAME_METHOD = {
+    "gradient-ascent": "leap-labs-task",
+    "cw": "torchattacks CW",
+    "pgd": "torchattacks PGDL2",
+    "deepfool, no target": "Foolbox DeepFool",
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    reached: bool
+    l2: float
+    time: float
+    """In plain gradients, as is `first`, the time to the first verified picture."""
+    first: float | None = None
+
+
+Runs = dict[str, dict[str, Run]]
+
+
+def measure(photos: Sequence[Path], quick: bool, out: Path) -> str:
+    peers.install()
+    peers.on_pixels()
+    advnoise.attack(photos[0], iterations=2, method="cw")  # loading is no part of a run
+    targeted: Runs = defaultdict(dict)
+    untargeted: Runs = defaultdict(dict)
+    for path in photos:
+        first, *others = cases_of(path, 1 if quick else 2)
+        free = replace(first, target=None)
+        for method in ("minimal", "gradient-ascent", "cw", "pgd", "deepfool"):
+            targeted[method][first.key] = _ours(first, method)
+        for method in ("minimal", "deepfool"):
+            untargeted[f"{method}, no target"][free.key] = _ours(free, method)
+        for runs, case, rivals in [
+            (targeted, first, peers.TARGETED),
+            (untargeted, free, peers.UNTARGETED),
+        ]:
+            for name, peer in rivals.items():
+                if name not in LONG_RUNS:
+                    runs[name][case.key] = _peer(case, peer)
+        for case in others:
+            targeted["minimal"][case.key] = _ours(case, "minimal")
+        step = targeted["adv-lib DDN 100"][first.key].time / 100
+        for case in (first, *others):
+            _add_long_run(targeted, "adv-lib DDN 1000", case, step, quick)
+        _add_long_run(untargeted, "adv-lib DDN 200", free, step, quick)
+
+    _plot(targeted, untargeted, out / "l2-against-time.png")
+    everything = targeted | untargeted
+    ratios = [
+        (ours, peer, _time_ratio(everything[ours], everything[peer]))
+        for ours, peer in SAME_METHOD.items()
+    ]
+    return "\n".join(
+        [
+            _table("With a target, to probability 0.9", targeted, "adv-lib DDN 1000"),
+            _table("Without a target", untargeted, "adv-lib DDN 200"),
+            table("The same method, whole runs", ["Ours", "Peer", "Our time ÷ theirs"], ratios),
+        ]
+    )
+
+
+def _unit() -> float:
+    return median(plain_gradient_seconds() for _ in range(5))
+
+
+def _ours(case: Case, method: str) -> Run:
+    unit, start, first = _unit(), time.perf_counter(), None
+    for step in advnoise.stream(case.photo, case.target, method):
+        if first is None and step.result and step.result.success:
+            first = (time.perf_counter() - start) / unit
+    elapsed = (time.perf_counter() - start) / unit
+    assert step.result is not None
+    return Run(*judge(case, step.result.image), elapsed, first)
+
+
+def _peer(case: Case, peer: Callable[[Case], Image.Image]) -> Run:
+    unit, start = _unit(), time.perf_counter()
+    picture = peer(case)
+    elapsed = (time.perf_counter() - start) / unit
+    return Run(*judge(case, picture), elapsed)
+
+
+def _add_long_run(runs: Runs, name: str, case: Case, step: float, quick: bool) -> None:
+    stored, key = json.loads(STORED.read_text()), f"{name}/{case.key}"
+    if key not in stored and not quick:
+        reached, l2 = judge(case, (peers.TARGETED | peers.UNTARGETED)[name](case))
+        stored[key] = {"photo": case.name, "reached": reached, "l2": round(l2, 4)}
+        STORED.write_text(json.dumps(stored, indent=1) + "\n")
+    if key in stored:
+        runs[name][case.key] = Run(
+            stored[key]["reached"], stored[key]["l2"], step * LONG_RUNS[name]
+        )
+
+
+def _time_ratio(ours: dict[str, Run], theirs: dict[str, Run]) -> float:
+    return median(ours[key].time / theirs[key].time for key in theirs)
+
+
+def _table(title: str, runs: Runs, reference: str) -> str:
+    rows, base = [], runs.get(reference, {})
+    for name, by_case in runs.items():
+        good = {key: run for key, run in by_case.items() if run.reached}
+        ratios = [
+            run.l2 / base[key].l2 for key, run in good.items() if key in base and base[key].reached
+        ]
+        firsts = [run.first for run in by_case.values() if run.first]
+        rows.append(
+            [
+                name,
+                share([run.reached for run in by_case.values()]),
+                geometric_mean(run.l2 for run in good.values()) if good else "-",
+                geometric_mean(ratios) if ratios else "-",
+                median(firsts) if firsts else "-",
+                round(median(run.time for run in by_case.values()), 1),
+            ]
+        )
+    headings = ["Attack", "Reached", "L2", f"L2 ÷ {reference}", "First file", "Whole run"]
+    return table(title, headings, rows)
+
+
+def _plot(targeted: Runs, untargeted: Runs, path: Path) -> None:
+    figure = Figure((12, 4.4), layout="constrained")
+    panels = {"With a target, to probability 0.9": targeted, "Without a target": untargeted}
+    for axes, (title, runs) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        for name, by_case in runs.items():
+            changed = [run for run in by_case.values() if run.l2]
+            x, y = median(run.time for run in changed), geometric_mean(run.l2 for run in changed)
+            colour = "#6b7280" if name in peers.TARGETED | peers.UNTARGETED else "#ea580c"
+            reached = [run.reached for run in by_case.values()]
+            axes.plot(x, y, "o" if all(reached) else "x", color=colour)
+            note = name if all(reached) else f"{name} ({share(reached)} reached)"
+            axes.annotate(note, (x, y), (5, 3), textcoords="offset points", color=colour, size=9)
+        axes.set(title=title, xscale="log", xlabel="Time, in plain gradients", ylabel="L2")
+        axes.margins(0.2)
+        axes.set_ylim(bottom=0)
+    figure.savefig(path, dpi=100)
