@@ -45,6 +45,12 @@ class Goal:
         needed = math.log(self.threshold / (1 - self.threshold))
         return torch.minimum(self.lead(logits, temperature), self.log_odds(logits) - needed)
 
+    def handicapped(self, logits: Tensor, amount: float) -> Tensor:
+        """The logits, moved this much margin away from the goal."""
+        shift = torch.zeros_like(logits)
+        shift[self.index] = amount
+        return logits - self._signed(shift)
+
     def _others(self, logits: Tensor) -> Tensor:
         return torch.cat([logits[: self.index], logits[self.index + 1 :]])
 

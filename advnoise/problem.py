@@ -11,7 +11,7 @@ from advnoise.classifier import Classifier
 from advnoise.goal import Goal
 from advnoise.survival import Rehearsal
 
-EDIT_HEADROOM = 4.0
+EDIT_HEADROOM = 6.0
 """The lead asked for under rehearsed edits, so that some is left under those not rehearsed."""
 
 
@@ -62,7 +62,10 @@ class Problem:
         if self.rehearsal:
             inputs += self.rehearsal.model_inputs(leaf)
         with softened(softness):
-            return Probe(self, leaf, [self._fast_logits(one) for one in inputs])
+            plain, *edited = map(self._fast_logits, inputs)
+        # Taken off the logits, so that a log-probability does not level off short of it.
+        edited = [self.goal.handicapped(logits, EDIT_HEADROOM) for logits in edited]
+        return Probe(self, leaf, [plain, *edited])
 
     def calibrate(self, noise: Tensor, true_input: Tensor, true_logits: Tensor) -> None:
         """Learn from a verification how the fast path differs from the real one."""
@@ -111,5 +114,5 @@ class Probe:
 
     def _margins(self) -> Tensor:
         goal = self._problem.goal
-        edited = [goal.lead(output.detach()) - EDIT_HEADROOM for output in self._outputs[1:]]
+        edited = [goal.lead(output.detach()) for output in self._outputs[1:]]
         return torch.stack([goal.margin(self.logits), *edited]).nan_to_num(-1e9)

@@ -84,7 +84,7 @@ class Report:
         names += ["largest_change", "target", "target_index", "model", "iterations", "seconds"]
         return {name: getattr(self, name) for name in names} | {
             "psnr": self.psnr if self.l2 else None,
-            **asdict(self.plan),
+            **{name: value for name, value in asdict(self.plan).items() if name != "overtime"},
             "before": [asdict(prediction) for prediction in self.before],
             "after": [asdict(prediction) for prediction in self.after],
         }

@@ -92,6 +92,7 @@ def test_jpeg_output_is_verified_after_encoding(tmp_path):
 def test_surviving_noise_outlasts_the_real_edits(method):
     result = advnoise.attack(COFFEE, "goldfish", method, RESNET18, survive=True)
     assert result.success
+    assert result.iterations < 100
     assert independent_probabilities(result.image)[GOLDFISH] >= 0.9
     edited = [result.image.resize((300, 200), Image.Resampling.LANCZOS), io.BytesIO(), io.BytesIO()]
     result.image.save(edited[1], "jpeg", quality=90)

@@ -130,5 +130,5 @@ METHOD = Method(
     advice="Allow more iterations or a larger step size, or lower the threshold.",
     shrinks=True,
     overtime=5,
-    surviving={},
+    surviving={"iterations": 50},
 )

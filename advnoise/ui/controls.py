@@ -175,6 +175,7 @@ def _range(setting: Setting) -> dict[str, Any]:
         "step": step,
         "value": setting.default,
         "label": setting.label,
+        "buttons": [],  # Gradio's reset would go back to the first method's default
     }
 
 

@@ -72,7 +72,6 @@ class Explore:
         request.change(None, None, derived, js=f"() => {[''] * len(derived)}")
         # The first makes the run in progress give way; the second starts once that has ended.
         request.change(_take_request, [visitor, request], **INSTANT)
-        # Gradio's progress clock redraws sixty times a second even when hidden: give it no place.
         outputs = [self.verdict, self.download, self.pictures, self.replay, self.chance]
         outputs += [self.distance, self.details, self.command]
         request.change(
@@ -80,6 +79,7 @@ class Explore:
             [visitor, request],
             outputs,
             trigger_mode="always_last",
+            # Gradio's progress clock redraws sixty times a second, even hidden: give it no place.
             show_progress_on=gr.HTML(visible=False),
             **PRIVATE,
         )
@@ -161,7 +161,7 @@ class Explore:
         run, visitor.run = visitor.run, None
         if run:
             shutil.rmtree(run.folder, ignore_errors=True)
-        return dict.fromkeys([self.details, self.command], "") | {
+        return dict.fromkeys([self.chance, self.distance, self.details, self.command], "") | {
             self.download: gr.update(value=None, interactive=False),
             self.replay: gr.update(interactive=False),
             self.pictures: markup.photo_alone(None, visitor.photo.name),
