@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import geometric_mean, median
+from typing import Any
 
 from matplotlib.figure import Figure
 from PIL import Image
@@ -151,7 +152,11 @@ def _plot(targeted: Runs, untargeted: Runs, path: Path) -> None:
             reached = [run.reached for run in by_case.values()]
             axes.plot(x, y, "o" if all(reached) else "x", color=colour)
             note = name if all(reached) else f"{name} ({share(reached)} reached)"
-            axes.annotate(note, (x, y), (5, 3), textcoords="offset points", color=colour, size=9)
+            below = name in ("minimal", "pgd") or name.endswith("00")  # of close neighbours
+            style: dict[str, Any] = {"color": colour, "size": 9, "ha": "center"}
+            axes.annotate(
+                note, (x, y), (0, -14 if below else 6), textcoords="offset points", **style
+            )
         axes.set(title=title, xscale="log", xlabel="Time, in plain gradients", ylabel="L2")
         axes.margins(0.2)
         axes.set_ylim(bottom=0)
