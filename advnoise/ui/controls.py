@@ -113,7 +113,8 @@ class Controls:
             button.click(
                 partial(self._shortcut, name), [visitor, self.model], self.target, **PRIVATE
             )
-        for source, copy in itertools.permutations([self._classes, self.target]):
+        twins: list[Any] = [self._classes, self.target]
+        for source, copy in itertools.permutations(twins):
             source.change(None, source, copy, js="value => value", trigger_mode="multiple")
         menu = self._site.menu
         if len({tuple(menu.labels(key).names) for key in menu.titles}) > 1:
