@@ -11,11 +11,11 @@ from advnoise.errors import InputError
 
 if TYPE_CHECKING:
     from advnoise.api import attack, classify, stream
-    from advnoise.classifier import Classifier
-    from advnoise.photo import load_photo
-    from advnoise.result import Result, Step
-    from advnoise.robustness import check
-    from advnoise.studies import compare, price_of_confidence
+    from advnoise.images.photo import load_photo
+    from advnoise.models.classifier import Classifier
+    from advnoise.search.result import Result, Step
+    from advnoise.studies.check import check
+    from advnoise.studies.comparisons import compare, price_of_confidence
     from advnoise.ui import launch
 
 # Imported on first use: torch and gradio take seconds, and `advnoise --help` needs neither.
@@ -23,13 +23,13 @@ _HOMES = {
     "attack": "api",
     "classify": "api",
     "stream": "api",
-    "Classifier": "classifier",
-    "load_photo": "photo",
-    "Result": "result",
-    "Step": "result",
-    "check": "robustness",
-    "compare": "studies",
-    "price_of_confidence": "studies",
+    "Classifier": "models.classifier",
+    "load_photo": "images.photo",
+    "Result": "search.result",
+    "Step": "search.result",
+    "check": "studies.check",
+    "compare": "studies.comparisons",
+    "price_of_confidence": "studies.comparisons",
     "launch": "ui",
 }
 

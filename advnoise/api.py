@@ -3,15 +3,15 @@
 from collections import deque
 from collections.abc import Generator
 
-from advnoise.catalogue import DEFAULT_MODEL
-from advnoise.labels import Target
+from advnoise.images.photo import Photo, load_photo
 from advnoise.methods import DEFAULT_METHOD
-from advnoise.models import Model, load_model
-from advnoise.photo import Photo, load_photo
-from advnoise.plan import make_plan
-from advnoise.result import Prediction, Result, Step
-from advnoise.search import search
-from advnoise.settings import Setting
+from advnoise.methods.settings import Setting
+from advnoise.models.catalogue import DEFAULT_MODEL
+from advnoise.models.labels import Prediction, Target
+from advnoise.models.loading import Model, load_model
+from advnoise.options import make_options
+from advnoise.search.loop import search
+from advnoise.search.result import Result, Step
 
 _TOP = Setting("top", "How many classes to list.", 5, (1, 100_000), (1, 10, 1), whole=True)
 
@@ -35,10 +35,10 @@ def stream(
     classifier = load_model(model)
     index = classifier.labels.resolve(target)
     settings = {"iterations": iterations, "step_size": step_size, **method_settings}
-    plan = make_plan(
+    options = make_options(
         index is not None, method, threshold, keep_going, survive, format, seed, **settings
     )
-    return search(picture, classifier, index, plan)
+    return search(picture, classifier, index, options)
 
 
 def attack(

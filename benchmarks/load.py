@@ -15,8 +15,8 @@ import psutil
 from gradio_client import Client, handle_file
 from PIL import Image
 
-from advnoise.photo import load_photo
-from advnoise.ui.storage import SWEEP_SECONDS
+from advnoise.images.photo import load_photo
+from advnoise.ui.server.storage import SWEEP_SECONDS
 from benchmarks.cases import Case, cases_of, judge
 from benchmarks.report import share, table
 from benchmarks.server import Server, serving

@@ -7,7 +7,7 @@ from statistics import median
 from PIL import Image
 
 import advnoise
-from advnoise import edits
+from advnoise.images import edits
 from benchmarks.cases import cases_of, probabilities
 from benchmarks.report import share, table
 

@@ -11,8 +11,8 @@ import psutil
 import torch
 
 import advnoise
-from advnoise.accelerate.smoothing import softened
-from advnoise.models import load_model
+from advnoise.models.accelerate.smoothing import softened
+from advnoise.models.loading import load_model
 from benchmarks.cases import MODELS, TARGET, plain_gradient_seconds
 from benchmarks.report import table
 

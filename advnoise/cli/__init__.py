@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 import advnoise
-from advnoise import tables
-from advnoise.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.cli import options, paths
 from advnoise.cli.attack import attack
 from advnoise.errors import InputError
-from advnoise.wording import percent
+from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
+from advnoise.reports import tables
+from advnoise.reports.sentences import percent
 
 cli = typer.Typer(
     help="Invisible noise that makes an image classifier see the class you name.",
@@ -72,7 +72,7 @@ def compare(
             continue
         if number == 0:
             options.print_row(("Method", *tables.OUTCOME_HEADINGS), widths)
-        options.print_row((result.plan.method, *tables.outcome_row(result)), widths)
+        options.print_row((result.options.method, *tables.outcome_row(result)), widths)
     raise typer.Exit(0 if reached else options.NOT_REACHED)
 
 
@@ -110,7 +110,7 @@ def labels(
     """List the model's classes."""
     known = known_labels(model)
     if known is None:
-        from advnoise.models import load_model
+        from advnoise.models.loading import load_model
 
         known = load_model(model).labels
     wanted = " ".join(word or [])

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import typer
 
 import advnoise
-from advnoise import files
-from advnoise.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.cli import options, paths
 from advnoise.errors import InputError
+from advnoise.images import files
 from advnoise.methods import DEFAULT_METHOD, METHODS, settings_by_name
-from advnoise.plan import make_plan
-from advnoise.result import Result
-from advnoise.settings import SEED
+from advnoise.methods.settings import SEED
+from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
+from advnoise.options import make_options
+from advnoise.search.result import Result
 
 INTERRUPTED = 130
 
@@ -51,7 +51,7 @@ def attack(
     settings |= {"method": method, "threshold": threshold, "keep_going": keep_going}
     settings |= {"survive": survive, "format": format, "seed": seed}
     # All that can be refused without torch is refused before it loads.
-    plan = make_plan(target is not None, **settings)
+    plan = make_options(target is not None, **settings)
     if labels := known_labels(model):
         labels.resolve(target)
     inputs = paths.photos_in(photos, skip_results=True)

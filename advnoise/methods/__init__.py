@@ -3,7 +3,7 @@
 from advnoise.errors import InputError
 from advnoise.methods import cw, deepfool, fgsm, gradient_ascent, minimal, pgd, pgd_linf
 from advnoise.methods.base import Method
-from advnoise.settings import Setting
+from advnoise.methods.settings import Setting
 
 METHODS = {
     method.name: method

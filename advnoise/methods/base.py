@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from advnoise.settings import Setting
+from advnoise.methods.settings import Setting
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from advnoise.problem import Probe
+    from advnoise.methods.problem import Probe
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from advnoise import settings
+from advnoise.methods import settings
 from advnoise.methods.base import Method
 
 if TYPE_CHECKING:
-    from advnoise.problem import Probe, Problem
+    from advnoise.methods.problem import Probe, Problem
 
 ROUNDS = 5
 """Values of c to try. They share the iterations, so each starts where the last one ended."""

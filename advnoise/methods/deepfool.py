@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from advnoise import settings
+from advnoise.methods import settings
 from advnoise.methods.base import Method, unit
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from advnoise.problem import Probe, Problem
+    from advnoise.methods.problem import Probe, Problem
 
 CLASSES = 10
 PAST = 0.02

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from advnoise import settings
+from advnoise.methods import settings
 from advnoise.methods.base import Method
 
 if TYPE_CHECKING:
-    from advnoise.problem import Probe, Problem
+    from advnoise.methods.problem import Probe, Problem
 
 
 def propose(problem: Problem, step_size: float, iterations: int) -> Iterator[Probe]:
     # ε is in the model's normalised units, in which a pixel's gradient and step both scale by std.
-    rate = step_size * (problem.canvas.std * problem.scale) ** 2
+    rate = step_size * (problem.grid.std * problem.scale) ** 2
     noise = problem.zeros()
     probe = problem.probe(noise)
     for _ in range(iterations):

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from advnoise import settings
+from advnoise.methods import settings
 from advnoise.methods.base import Method, unit
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from advnoise.problem import Probe, Problem
+    from advnoise.methods.problem import Probe, Problem
 
 # Pairs are the values at the start and at the end of a run.
 SHRINK = 0.55, 0.04
@@ -47,7 +47,7 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Iterator[Pro
         left = (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2 * (WARM if warm else 1)
         margin = partial(problem.goal.margin, temperature=_between(TEMPERATURE, left))
         gradient = problem.feasible(noise, probe.gradient(margin))
-        size = problem.canvas.l2(noise)
+        size = problem.grid.l2(noise)
         course.update(gradient, min(step_size, max(STRIDE, size / 2)), problem.solved)
 
         shrink = min(_between(SHRINK, left), course.reach / (size + 1e-9))
@@ -59,7 +59,7 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Iterator[Pro
         noise = problem.clip(noise)
 
         promised = probe.margin + gain
-        softness = _between(SOFTNESS, left**1.5) * min(problem.canvas.l2(noise), 1)
+        softness = _between(SOFTNESS, left**1.5) * min(problem.grid.l2(noise), 1)
         yield (probe := problem.probe(noise, softness))
         optimism += 0.3 * (promised - probe.margin - optimism)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from advnoise import settings
+from advnoise.methods import settings
 from advnoise.methods.base import Method
 
 if TYPE_CHECKING:
-    from advnoise.problem import Probe, Problem
+    from advnoise.methods.problem import Probe, Problem
 
 
 def propose(problem: Problem, step_size: float, iterations: int, radius: float) -> Iterator[Probe]:

@@ -3,19 +3,20 @@
 import os
 
 # isort: off
-from advnoise.ui import zerogpu  # first: `spaces` must be imported before torch starts CUDA
+from advnoise.ui.server import zerogpu  # first: `spaces` must be imported before torch starts CUDA
 
 # isort: on
 import torch
 from starlette.middleware import Middleware
 
-from advnoise.models import Model
-from advnoise.ui import page, tasks
-from advnoise.ui.guard import MAX_UPLOAD_BYTES, Guard
-from advnoise.ui.menu import Menu
-from advnoise.ui.site import Site
-from advnoise.ui.storage import Storage
-from advnoise.ui.worker import MAX_JOBS, Worker
+from advnoise.models.loading import Model
+from advnoise.ui.page import layout
+from advnoise.ui.server import tasks
+from advnoise.ui.server.guard import MAX_UPLOAD_BYTES, Guard
+from advnoise.ui.server.menu import Menu
+from advnoise.ui.server.site import Site
+from advnoise.ui.server.storage import Storage
+from advnoise.ui.server.worker import MAX_JOBS, Worker
 
 
 def launch(model: Model = None, *, host: str | None = None, port: int | None = None) -> None:
@@ -29,7 +30,7 @@ def launch(model: Model = None, *, host: str | None = None, port: int | None = N
     menu = Menu(model)
     with Storage() as storage:
         site = Site(menu, storage, Worker(take_turns=not zerogpu.ACTIVE))
-        blocks = page.build(site).queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None)
+        blocks = layout.build(site).queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None)
         # Gradio polls its queue every millisecond, and each time takes a core from the run.
         blocks._queue.sleep_when_free = 0.02
         blocks._queue.progress_update_sleep_when_free = 0.5
@@ -45,7 +46,7 @@ def launch(model: Model = None, *, host: str | None = None, port: int | None = N
             max_threads=3 * MAX_JOBS,
             max_file_size=MAX_UPLOAD_BYTES,
             state_session_capacity=1000,
-            css=page.styles(),
+            css=layout.styles(),
             app_kwargs={"middleware": [Middleware(Guard, folder=storage.root)]},
             prevent_thread_lock=True,
         )

@@ -1,0 +1,1 @@
+"""Reading and writing photos, edits, and previews."""

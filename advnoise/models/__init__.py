@@ -1,0 +1,1 @@
+"""Loading classifiers, their labels and preprocessing, and their exact verdict."""

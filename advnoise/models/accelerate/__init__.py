@@ -1,0 +1,91 @@
+"""A faster copy of a model, used for gradients only.
+
+What is applied depends on the model's layers and the processor's features, never on a timing,
+so that the same run gives the same file every time.
+"""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from advnoise.models.accelerate import onednn
+from advnoise.models.accelerate.layers import Call, fold_batch_norms, swap, trace
+from advnoise.models.accelerate.smoothing import smoothed
+
+WORTH_PACKING = 1e7
+"""Multiplications per layer, on average, below which the overhead outweighs the gain."""
+
+
+class ChannelsLast(nn.Module):
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return self.module(batch.contiguous(memory_format=torch.channels_last)).float()
+
+
+def accelerate(module: nn.Module, sample: Tensor) -> nn.Module:
+    """The fastest rewrite that agrees with `module` on `sample`, or else the module itself."""
+    rewrites: list[Callable[[nn.Module, Tensor], nn.Module]] = [portable]
+    if sample.device.type == "cpu" and onednn.available():
+        rewrites.insert(0, packed)
+    expected = None
+    for rewrite in rewrites:
+        try:
+            expected = expected or _behaviour(module, sample)
+            fast = rewrite(copy.deepcopy(module), sample)
+            if _agree(expected, _behaviour(fast, sample)):
+                return fast
+        except Exception:  # a model can be anything; one that defeats a rewrite runs without it
+            continue
+    return module
+
+
+def portable(module: nn.Module, sample: Tensor) -> nn.Module:
+    """Fold batch norms into convolutions and make ReLUs smoothable, with public torch only."""
+    fold_batch_norms(module, trace(module, sample))
+    swap(module, smoothed)
+    return module
+
+
+def packed(module: nn.Module, sample: Tensor) -> nn.Module:
+    """Also pack the weights for oneDNN once, in bfloat16 where the processor has it."""
+    calls = [call for call in trace(portable(module, sample), sample) if onednn.fits(call.layer)]
+    if sum(map(_multiplications, calls)) <= WORTH_PACKING * len(calls):
+        return module
+    dtype = torch.bfloat16 if onednn.has_bfloat16() else torch.float32
+    layers = {call.layer: call for call in calls}
+    # bfloat16 cannot tell bright levels apart, nor logits within 0.1: both ends stay float32.
+    first, last = calls[0].layer, calls[-1].layer
+    replacements = {
+        layer: onednn.Packed(
+            call,
+            forward=torch.float32 if layer in (first, last) else dtype,
+            backward=dtype,
+            output=torch.float32 if layer is last else dtype,
+        )
+        for layer, call in layers.items()
+    }
+    swap(module, replacements.get)
+    return ChannelsLast(module.to(dtype))
+
+
+def _multiplications(call: Call) -> int:
+    weight = call.layer.get_parameter("weight")
+    return call.output.numel() * weight[0].numel()
+
+
+def _behaviour(module: nn.Module, sample: Tensor) -> tuple[Tensor, Tensor]:
+    with torch.enable_grad():
+        sample = sample.clone().requires_grad_()
+        logits = module(sample.clone())[0]
+        (gradient,) = torch.autograd.grad(logits[0] - logits[-1], sample)
+    return logits.detach(), gradient.flatten()
+
+
+def _agree(expected: tuple[Tensor, Tensor], found: tuple[Tensor, Tensor]) -> bool:
+    close = (expected[0] - found[0]).std() <= 0.15 * expected[0].std()
+    return bool(close and (expected[1] - found[1]).norm() <= 0.85 * expected[1].norm())

@@ -1,0 +1,1 @@
+"""The one loop: the views to win, their verification, and the result."""

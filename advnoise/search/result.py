@@ -1,0 +1,66 @@
+"""What a run gives back."""
+
+import functools
+import os
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from PIL import Image
+
+from advnoise.errors import InputError
+from advnoise.images import files
+from advnoise.images.preview import Preview
+from advnoise.noise.perturbation import Perturbation
+from advnoise.reports.records import Record, Report
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Report):
+    """A real picture and what the untouched model makes of it.
+
+    When `success` is false, the picture and the figures are the closest attempt's.
+    """
+
+    original: Image.Image = field(repr=False)
+    _picture: Image.Image = field(repr=False)
+    _jpeg: bytes | None = field(repr=False)
+
+    @functools.cached_property
+    def image(self) -> Image.Image:
+        """The picture. It is the caller's copy: changing it does not change what `save` writes."""
+        return self._picture.copy()
+
+    def report(self) -> Report:
+        return Report(**{f.name: getattr(self, f.name) for f in fields(Report)})
+
+    def preview(self) -> Preview:
+        return Preview.of(self.original, self._picture)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the verified pixels, whole, or raise `InputError`."""
+        path = files.as_path(path)
+        if not self.success:
+            raise InputError(f"There is no verified picture to save. {self.message}")
+        files.check_suffix(path, self.options.format)
+        with files.whole_file(path) as file:
+            if self._jpeg and path.suffix.lower() in files.JPEG_SUFFIXES:
+                file.write(self._jpeg)
+            else:
+                self._picture.save(file, **files.LOSSLESS[path.suffix.lower()])
+        return path
+
+    def save_figure(self, path: str | os.PathLike[str]) -> Path:
+        """Write a PNG or PDF for slides: both pictures, the noise, the labels and both curves."""
+        from advnoise.reports.figures import save_figure  # matplotlib is slow to import
+
+        return save_figure(self, self.preview(), files.as_path(path))
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Record):
+    """One iteration of `stream`."""
+
+    result: Result | None
+    """The best verified result so far. The last step always has the outcome."""
+    noise: Perturbation = field(repr=False)
+    last: bool = False

@@ -1,0 +1,1 @@
+"""Results as HTML, SVG and preview files."""

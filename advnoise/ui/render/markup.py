@@ -1,0 +1,130 @@
+"""Pieces of the page as HTML. Every text that goes in is escaped here."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+from advnoise.models.labels import Prediction
+from advnoise.reports import sentences
+from advnoise.reports.records import Record, Report
+from advnoise.ui.render import charts
+
+
+def notice(text: str, tone: str = "plain") -> str:
+    """`tone` is plain, busy, good or bad."""
+    return f'<p class="notice {tone}" role="status">{escape(text)}</p>'
+
+
+def busy(ahead: int, doing: str) -> str:
+    return notice(
+        f"Waiting for the server: you are number {ahead} in line." if ahead else doing, "busy"
+    )
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
+    body = "".join(f"<tr>{''.join(f'<td>{escape(c)}</td>' for c in row)}</tr>" for row in rows)
+    return f'<div class="rows" tabindex="0"><table><tr>{head}</tr>{body}</table></div>'
+
+
+def side_by_side(*parts: str, style: str = "pair") -> str:
+    return f'<div class="{style}">{"".join(parts)}</div>'
+
+
+def _address(path: Path) -> str:
+    return f"gradio_api/file={quote(path.as_posix())}"
+
+
+def image(path: Path, description: str) -> str:
+    return f'<img src="{_address(path)}" alt="{escape(description)}">'
+
+
+def link(path: Path, text: str) -> str:
+    return f'<a href="{_address(path)}" download="{escape(path.name)}">{escape(text)}</a>'
+
+
+def captioned(caption: str, content: str) -> str:
+    return (
+        f'<figure class="picture"><figcaption title="{escape(caption)}">{escape(caption)}'
+        f'</figcaption><div class="stage">{content}</div></figure>'
+    )
+
+
+def photo_alone(preview: Path | None, name: str) -> str:
+    original = image(preview, "The original photo") if preview else ""
+    parts = (
+        captioned(f"Original: {name}", original),
+        captioned("Result", ""),
+        captioned("Noise", ""),
+    )
+    return side_by_side(*parts, style="trio")
+
+
+def trio(report: Report, views: tuple[Path, Path, Path], factor: int, at: Record | None) -> str:
+    """The photo with the model's square, a wipe from it to the result, and the noise."""
+    before, after, noise = views
+    width, height = report.size
+    left, top, right, bottom = report.seen_box
+    inset = top / height, 1 - right / width, 1 - bottom / height, left / width
+    square = f'<b style="inset:{" ".join(f"{100 * share:.2f}%" for share in inset)}"></b>'
+    wipe = (
+        f'{image(after, "A preview of the result")}<u></u><input type="range" value="50" '
+        'aria-label="Wipe between before and after" '
+        "oninput=\"this.parentNode.style.setProperty('--wipe', this.value + '%')\">"
+    )
+    frame = f'<div class="frame" style="--aspect:{width / height:.4f}">'
+    frame += image(before, "The original photo")
+    if at:
+        middle = f"Iteration {at.iteration}: {sentences.percent(at.probability)}, L2 {at.l2:.2f}"
+    else:
+        middle = f"Before | {'after' if report.success else 'closest attempt'}: {report.label}"
+    return side_by_side(
+        captioned(f"Original: {report.before[0].label}", f"{frame}{square}</div>"),
+        captioned(middle, f"{frame}{wipe}</div>"),
+        captioned(f"Noise ×{factor}", image(noise, "The noise, magnified")),
+        style="trio",
+    )
+
+
+def details(report: Report) -> str:
+    """The top five before and after, and how large the noise is."""
+    scale = 1.5 * sentences.NOTICEABLE
+    psnr = f"PSNR {report.psnr:.1f} dB, largest" if report.l2 else "Largest"
+    meter = (
+        f'<figure class="chart"><figcaption>{escape(sentences.noise(report.l2, report.options))}'
+        f'</figcaption><div class="meter"><i style="left:{min(report.l2 / scale, 1):.1%}"></i>'
+        f"<span>below {sentences.INVISIBLE} invisible</span><span></span>"
+        f"<span>above {sentences.NOTICEABLE} noticeable</span></div>"
+        f"<p>{psnr} change {report.largest_change} of 255 levels. The model sees only "
+        "the dashed square. These pictures are previews: use the download.</p></figure>"
+    )
+    before, after = (
+        _top_five("Before", report.before, "past"),
+        _top_five("After", report.after, "now"),
+    )
+    return side_by_side(before, after, meter, style="trio loose")
+
+
+def _top_five(title: str, predictions: Sequence[Prediction], style: str) -> str:
+    rows = [(p.label, p.probability, sentences.percent(p.probability), style) for p in predictions]
+    return charts.bars(title, rows, most=1)
+
+
+def progress_plots(
+    runs: Sequence[tuple[Sequence[Record], str, str]], target: str | None, threshold: float
+) -> tuple[str, str]:
+    """Probability and L2 by iteration. Each run is its history, a label and a style."""
+    records = [record for history, _, _ in runs for record in history]
+    across = charts.ticks_to(max([10, *(record.iteration for record in records)]), whole=True)
+    rule = charts.Curve([(0, threshold), (across[-1][0], threshold)], "threshold", "rule")
+    chance, distance = (
+        [charts.Curve([(r.iteration, getattr(r, name)) for r in run], *rest) for run, *rest in runs]
+        for name in ("probability", "l2")
+    )
+    title = sentences.probability_title(target)
+    up = charts.ticks_to(max((record.l2 for record in records), default=1))
+    return (
+        charts.lines(title, "Iteration", [rule, *chance], across, charts.PROBABILITY_TICKS),
+        charts.lines("L2 distance", "Iteration", distance, across, up),
+    )

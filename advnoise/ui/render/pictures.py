@@ -1,0 +1,83 @@
+"""A run's previews and replay frames, kept as files in its folder."""
+
+import threading
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from advnoise.images import files
+from advnoise.images.photo import load_photo
+from advnoise.images.preview import Preview, reduced
+from advnoise.noise.perturbation import Perturbation
+from advnoise.reports.records import Report
+from advnoise.search.result import Step
+
+MAGNIFICATION = 50
+EVERY_FRAME_UNTIL, THEN_EVERY = 60, 10
+
+_decoding = threading.Semaphore(2)  # a large photo takes a gigabyte while it is open
+
+
+def write(picture: Image.Image, path: Path) -> Path:
+    with files.whole_file(path) as file:
+        picture.save(file, **files.LOSSLESS[".png"])
+    return path
+
+
+def thumbnail(photo: Path, folder: Path) -> Path:
+    with _decoding:
+        return write(reduced(load_photo(photo)), folder / "before.png")
+
+
+def keep(preview: Preview, folder: Path) -> None:
+    np.savez(folder / "preview.npz", before=np.asarray(preview.before), noise=preview.noise)
+    write(preview.before, folder / "before.png")
+    _write_views(preview, folder, "last", MAGNIFICATION)
+
+
+def kept(folder: Path) -> Preview:
+    with np.load(folder / "preview.npz") as arrays:
+        return Preview(Image.fromarray(arrays["before"]), arrays["noise"])
+
+
+def frame_at(iteration: int) -> int:
+    """The latest iteration up to this one that has a frame."""
+    return iteration if iteration <= EVERY_FRAME_UNTIL else iteration - iteration % THEN_EVERY
+
+
+def keep_frame(step: Step, folder: Path) -> None:
+    if frame_at(step.iteration) == step.iteration:
+        np.savez(folder / f"frame-{step.iteration}.npz", **vars(step.noise))
+
+
+def views(
+    report: Report, folder: Path, frame: int | None = None, factor: int = MAGNIFICATION
+) -> tuple[Path, Path, Path]:
+    """The photo, the picture and the magnified noise, at a frame or else of the result."""
+    name = "last" if frame is None else str(frame)
+    after, noise = _view_paths(folder, name, factor)
+    if not noise.exists():
+        preview = kept(folder)
+        if frame is not None:
+            levels = np.zeros_like(preview.noise)
+            if frame > 0:
+                with np.load(folder / f"frame-{frame}.npz") as arrays:
+                    perturbation = Perturbation(
+                        arrays["levels"], tuple(arrays["corner"]), int(arrays["cell"])
+                    )
+                levels = perturbation.sampled(report.size, preview.before.size)
+            preview = Preview(preview.before, levels)
+        _write_views(preview, folder, name, factor)
+    return folder / "before.png", after, noise
+
+
+def _view_paths(folder: Path, name: str, factor: int) -> tuple[Path, Path]:
+    return folder / f"preview-{name}.png", folder / f"noise-{name}-x{factor}.png"
+
+
+def _write_views(preview: Preview, folder: Path, name: str, factor: int) -> None:
+    after, noise = _view_paths(folder, name, factor)
+    if not after.exists():
+        write(preview.after, after)
+    write(preview.magnified(factor), noise)

@@ -1,0 +1,1 @@
+"""What all visitors share: the worker, the files, and the guards on both."""

@@ -1,0 +1,59 @@
+"""What a visitor asks for, held to the page's limits whatever their browser sent."""
+
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from advnoise.errors import InputError
+from advnoise.images.examples import FOLDER
+from advnoise.methods import METHODS, settings
+from advnoise.models.catalogue import DEFAULT_MODEL
+from advnoise.models.classifier import Classifier
+from advnoise.models.labels import Labels, Target
+from advnoise.options import Options, make_options
+from advnoise.ui.server.menu import Menu
+
+
+def check_kept(file: Path) -> None:
+    if not file.exists():
+        raise InputError("Files are kept for under an hour, and this one is gone. Start again.")
+
+
+@dataclass(frozen=True)
+class Request:
+    photo: Path
+    model: str | Classifier
+    target: int | None
+    options: Options
+
+    @classmethod
+    def checked(
+        cls, menu: Menu, photo: Path, model: str, target: Target, **asked: Any
+    ) -> "Request":
+        index = menu.labels(model).resolve(target)
+        options = make_options(index is not None, **asked)
+        values = {"threshold": options.threshold, **options.settings}
+        for setting in (settings.threshold(True), *METHODS[options.method].settings):
+            replace(setting, limits=setting.slider[:2]).checked(values[setting.name])
+        check_kept(photo)
+        return cls(photo, menu.model(model), index, options)
+
+    def command(self, labels: Labels) -> str:
+        """The command line that gives the same file."""
+        if isinstance(self.model, Classifier):
+            return "# The command takes timm names only. Use advnoise.attack(..., model=yours)."
+        name = f"assets/{self.photo.name}" if self.photo.parent == FOLDER else self.photo.name
+        words = ["advnoise", "attack", f"./{name}" if name.startswith(("-", "~")) else name]
+        if self.target is not None:
+            words += ["--target", labels.spelling(self.target)]
+        if self.model != DEFAULT_MODEL:
+            words += ["--model", self.model]
+        words += ["--method", self.options.method]
+        for setting, value in {
+            "threshold": self.options.threshold,
+            **self.options.settings,
+        }.items():
+            words += [f"--{setting.replace('_', '-')}", str(value)]
+        words += ["--keep-going"] * self.options.keep_going + ["--survive"] * self.options.survive
+        return shlex.join(words + ["--format", "jpeg"] * (self.options.format == "jpeg"))

@@ -1,0 +1,146 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from PIL import Image
+
+import advnoise
+from advnoise.cli import main
+from advnoise.models.labels import imagenet
+from advnoise.ui.server.menu import Menu
+from advnoise.ui.server.request import Request
+from tests.support import CAT, COFFEE, GOLDFISH, RESNET18, independent_probabilities
+
+QUICK = ("--model", RESNET18, "--method", "pgd")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["advnoise", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        objects = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(status=ended.value.code, out=out, err=err, objects=objects)
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+def test_attack_writes_a_working_file_and_a_figure(run):
+    ended = run("attack", CAT, "--target", "goldfish", "--report", "f.pdf", "--json", *QUICK)
+    (fields,) = ended.objects
+    assert (ended.status, fields["label"], fields["output"]) == (0, "goldfish", "cat.adv.png")
+    chance = float(independent_probabilities("cat.adv.png")[GOLDFISH])
+    assert fields["probability"] == pytest.approx(chance, abs=1e-4)
+    assert Path("f.pdf").exists()
+
+
+def test_a_jpeg_name_asks_for_a_verified_jpeg(run):
+    assert run("attack", CAT, "-t", "1", "-o", "out.JPG", *QUICK).status == 0
+    assert Image.open("out.JPG").format == "JPEG"
+    assert independent_probabilities("out.JPG")[GOLDFISH] >= 0.9
+
+
+def test_a_missed_goal_writes_nothing(run):
+    ended = run("attack", CAT, "-t", "goldfish", "--iterations", 1, "--radius", 0.1, *QUICK)
+    assert ended.status == 1
+    assert "Not reached" in ended.out
+    assert not list(Path().iterdir())
+
+
+def test_a_folder_with_a_bad_file_and_twin_names(run):
+    Path("in").mkdir()
+    Path("in/0 broken.jpg").write_text("no")
+    Path("in/notes.txt").write_text("no")
+    shutil.copy(CAT, "in/a.png")
+    shutil.copy(COFFEE, "in/a.JPG")
+    ended = run("attack", "in", "-o", "out", "--json", *QUICK)
+    assert (ended.status, [fields["success"] for fields in ended.objects]) == (
+        2,
+        [False, True, True],
+    )
+    assert "0 broken.jpg" in ended.err
+    assert {Image.open(path).size for path in Path("out").iterdir()} == {(451, 300), (600, 400)}
+
+
+def test_only_force_overwrites_and_never_an_input(run):
+    shutil.copy(CAT, "in.png")
+    Path("link.png").symlink_to("in.png")
+    Path("out.png").write_text("mine")
+    assert "--force" in run("attack", "in.png", "-o", "out.png", *QUICK).err
+    assert Path("out.png").read_text() == "mine"
+    for flag, name in [("-o", "in.png"), ("-o", "link.png"), ("--report", "in.png")]:
+        assert "is an input" in run("attack", "in.png", flag, name, "--force", *QUICK).err
+    assert Path("in.png").read_bytes() == CAT.read_bytes()
+    assert run("attack", "in.png", "-o", "out.png", "--force", *QUICK).status == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-t", "goldfsh"], "goldfish"),
+        (["--threshold", "nan"], "Threshold"),
+        (["--c", "1"], "no setting"),
+        (["-o", "missing/out.png"], "Cannot write"),
+        (["-o", f"{CAT}/folder/"], "Cannot write"),
+        (["-o", "out.webp"], "lossless"),
+        (["-o", "out.jpg", "--format", "png"], "lossless"),
+        ([COFFEE, "-o", "out.png"], "Name a folder"),
+        (["--report", "f.svg"], ".png or .pdf"),
+    ],
+)
+def test_bad_input_is_refused_before_the_work(run, arguments, cause, monkeypatch):
+    monkeypatch.setattr(advnoise, "stream", None)
+    ended = run("attack", CAT, *arguments)
+    assert (ended.status, ended.out) == (2, "")
+    assert cause in ended.err
+
+
+def test_ctrl_c_keeps_the_best_so_far(run, monkeypatch):
+    def interrupted(*arguments, stream=advnoise.stream, **settings):
+        for step in stream(*arguments, **settings):
+            yield step
+            if step.result:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(advnoise, "stream", interrupted)
+    assert run("attack", CAT, "-t", "goldfish", "--model", RESNET18).status == 130
+    assert independent_probabilities("cat.adv.png")[GOLDFISH] >= 0.9
+
+
+def test_the_command_shown_in_the_app_gives_the_same_file(run):
+    photo = Path(shutil.copy(CAT, "-it's $(a) cat.png")).resolve()
+    asked = {"method": "pgd", "step_size": 0.35, "threshold": 0.7}
+    request = Request.checked(Menu(), photo, RESNET18, 517, **asked)
+    assert run(*shlex.split(request.command(imagenet()))[1:], "-o", "out.png").status == 0
+    expected = advnoise.attack(CAT, 517, model=RESNET18, **asked).image
+    assert Image.open("out.png").tobytes() == expected.tobytes()
+
+
+def test_classify_labels_compare_and_check(run):
+    assert (
+        run("classify", COFFEE, "--model", "ResNet-18", "--json").objects[0]["label"] == "espresso"
+    )
+    assert [fields["index"] for fields in run("labels", "Crane", "--json").objects] == [134, 517]
+    assert "goldfish" in run("labels", "goldfsh").err
+    compared = run("compare", COFFEE, "-t", "espresso", "--threshold", 0.1, "--model", RESNET18)
+    assert (compared.status, len(compared.out.splitlines())) == (0, 8)
+    checked = run("check", COFFEE, "-t", "goldfish", "--model", RESNET18)
+    assert checked.status == 1
+    assert "JPEG 75" in checked.out
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["attack", "--help"], ["labels", "fish"]])
+def test_quick_commands_do_not_load_torch(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "advnoise", *arguments]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "advnoise.cli" in ended.stderr
+    assert "torch" not in ended.stderr
+    assert "gradio" not in ended.stderr

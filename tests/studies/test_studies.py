@@ -1,0 +1,93 @@
+"""Comparisons, prices, checks, heat maps and figures."""
+
+import io
+import math
+
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+from torch import nn
+
+import advnoise
+from advnoise.methods import METHODS
+from advnoise.studies.grad_cam import grad_cam
+from tests.support import (
+    CAT,
+    GOLDFISH,
+    ON_PIXELS,
+    RESNET18,
+    grey,
+    independent_probabilities,
+    linear,
+    speckled,
+)
+
+
+def test_compare_runs_every_method_on_the_same_goal():
+    results = list(advnoise.compare(grey(), "one", linear([0.2], [20]), threshold=0.6))
+    assert [result.options.method for result in results] == list(METHODS)
+    assert all(result.success and result.probability >= 0.6 for result in results)
+
+
+def test_prices_follow_the_known_curve_at_under_three_runs():
+    results = advnoise.price_of_confidence(grey(), "one", linear([0.4], [10]))
+    assert (results[0].options.threshold, results[-1].options.threshold) == (0.5, 0.999)
+    for result in results:
+        odds = result.options.threshold / (1 - result.options.threshold)
+        assert result.success
+        assert result.l2_raw == pytest.approx(0.4 + math.log(odds) / 10, rel=0.04)
+    assert sum(result.iterations for result in results) < 3 * 40
+
+
+def test_check_reports_the_real_edits():
+    picture = advnoise.attack(CAT, "goldfish", model=RESNET18).image
+    found = {f.edit: f for f in advnoise.check(picture, "goldfish", CAT, RESNET18)}
+    assert len(found) == 11
+    assert found["As saved"].holds
+    assert not found["JPEG 50"].holds
+    assert "cat" in found["JPEG 50"].clean.label or found["JPEG 50"].clean.label == "tabby"
+    shared = io.BytesIO()
+    picture.save(shared, "jpeg", quality=90)
+    expected = float(independent_probabilities(shared)[GOLDFISH])
+    assert found["JPEG 90"].probability == pytest.approx(expected, abs=1e-4)
+
+
+def test_check_without_a_target_needs_the_original():
+    model = linear()
+    picture = advnoise.attack(grey(), model=model).image
+    assert advnoise.check(picture, original=grey(), model=model)[0].holds
+    assert not advnoise.check(grey(), original=grey(), model=model)[0].holds
+    with pytest.raises(advnoise.InputError, match="original"):
+        advnoise.check(picture, model=model)
+
+
+def test_grad_cam_lights_up_where_the_evidence_is():
+    module = nn.Sequential(nn.Conv2d(3, 3, 4, 4, bias=False), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    module[0].weight.data[:] = torch.eye(3)[:, :, None, None]
+    photo = Image.new("RGB", (32, 32), "blue")
+    photo.paste("red", (16, 0, 32, 8))
+    expected = np.zeros((8, 8))
+    expected[:2, 4:] = 1
+    np.testing.assert_allclose(
+        grad_cam(advnoise.Classifier(module, **ON_PIXELS), photo, 0), expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "side"), [("test_vit", 10), ("test_convnext", 5), ("test_efficientnet", 5)]
+)
+def test_grad_cam_finds_each_architectures_last_map(name, side):
+    torch.manual_seed(0)
+    classifier = advnoise.Classifier(timm.create_model(name), size=160)
+    heats = [grad_cam(classifier, speckled((200, 200)), index) for index in range(4)]
+    assert heats[0].shape == (side, side)
+    assert np.max(heats) == 1
+
+
+def test_a_figure_takes_any_label_as_text(tmp_path):
+    model = advnoise.Classifier(linear().module, ["$\\bad{$", "<b>$x$", "c"], **ON_PIXELS)
+    result = advnoise.attack(grey(), 1, model=model)
+    assert Image.open(result.save_figure(tmp_path / "f.png")).size == (1920, 1080)
+    assert result.save_figure(tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
