@@ -1,60 +1,79 @@
-"""A run's settings, checked and with the defaults filled in."""
+"""A run's options, declared once.
 
-from dataclasses import dataclass
+The command's flags, the JSON's fields, a result's attributes and the command line that the page
+shows all follow from the fields of `Options`.
+"""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from advnoise.errors import InputError
-from advnoise.methods import METHODS, find_method
-from advnoise.methods import settings as shared
+from advnoise.images.formats import FORMATS
+from advnoise.methods import METHOD, METHODS, settings
+from advnoise.methods.settings import Choice, Setting, Switch
+
+Rule = Setting | Switch | Choice
+
+
+def _option(rule: Rule) -> Any:
+    return field(metadata={"rule": rule})
 
 
 @dataclass(frozen=True)
 class Options:
-    method: str
-    threshold: float
-    settings: dict[str, float]
+    """Checked, and with the defaults filled in."""
+
+    method: str = _option(METHOD)
+    threshold: float = _option(settings.threshold(targeted=True))
+    keep_going: bool = _option(Switch("keep_going", "Use all iterations; keep the most confident."))
+    survive: bool = _option(Switch("survive", "Also hold through JPEG 90, JPEG 75 and half size."))
+    format: str = _option(Choice("format", FORMATS, lambda word: word.replace("jpg", "jpeg")))
+    seed: int = _option(
+        Setting("seed", "Seeds what a run draws at random.", 0, (0, 2**32 - 1), (0, 99, 1), True)
+    )
+    settings: dict[str, float] = field(kw_only=True)
     """The method's own, with its step size and iterations."""
-    keep_going: bool
-    survive: bool
-    format: str
-    seed: int
-    overtime: int
+    overtime: int = field(kw_only=True)
     """The factor on `iterations` for a run that has no verified picture by then."""
+
+    @classmethod
+    def checked(cls, targeted: bool, **asked: Any) -> Self:
+        """From options and the method's settings by name, in which None means the default."""
+        rules = RULES | {"threshold": settings.threshold(targeted)}
+        values: dict[str, Any] = {
+            name: rule.checked(asked.pop(name, None)) for name, rule in rules.items()
+        }
+        method = METHODS[values["method"]]
+        if values["survive"] and not method.can_survive:
+            able = ", ".join(name for name, other in METHODS.items() if other.can_survive)
+            raise InputError(f"{method.name} cannot make noise that survives edits. Use {able}.")
+        values["keep_going"] &= method.can_keep_going
+        overtime = method.overtime if asked.get("iterations") is None else 1
+        return cls(**values, settings=method.checked(values["survive"], asked), overtime=overtime)
 
     @property
     def iterations(self) -> int:
         return int(self.settings.get("iterations", 1))
 
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in RULES} | {"settings": dict(self.settings)}
 
-def make_options(
-    targeted: bool,
-    method: str | None = None,
-    threshold: float | None = None,
-    keep_going: bool = False,
-    survive: bool = False,
-    format: str | None = "png",
-    seed: int | None = 0,
-    **given: float | None,
-) -> Options:
-    chosen = find_method(method)
-    if survive and not chosen.can_survive:
-        able = ", ".join(name for name, other in METHODS.items() if other.can_survive)
-        raise InputError(f"{chosen.name} cannot make noise that survives edits. Use {able}.")
-    format = str(format or "png").strip().lower().replace("jpg", "jpeg")
-    if format not in ("png", "jpeg"):
-        raise InputError(f'The format must be "png" or "jpeg", not "{format}".')
-    own = chosen.settings_for(survive)
-    if "iterations" not in own:  # a single step fits any budget
-        shared.iterations(1).checked(given.pop("iterations", None))
-    for name, value in given.items():
-        if name not in own and value is not None:
-            raise InputError(f'{chosen.name} has no setting "{name}". It has: {", ".join(own)}.')
-    return Options(
-        method=chosen.name,
-        threshold=shared.threshold(targeted).checked(threshold),
-        settings={name: setting.checked(given.get(name)) for name, setting in own.items()},
-        keep_going=bool(keep_going) and chosen.can_keep_going,
-        survive=bool(survive),
-        format=format,
-        seed=int(shared.SEED.checked(seed)),
-        overtime=chosen.overtime if given.get("iterations") is None else 1,
-    )
+    def flags(self) -> list[str]:
+        """The command's arguments that ask for exactly these options."""
+        values = self.to_dict()
+        values |= values.pop("settings")
+        if self.overtime > 1:  # a number given would be a hard limit
+            del values["iterations"]
+        words = []
+        for name, value in values.items():
+            usual = name in RULES and value == RULES[name].checked(None)
+            if name in ("method", "threshold") or not usual:
+                words += [flag(name)] if value is True else [flag(name), str(value)]
+        return words
+
+
+RULES: dict[str, Rule] = {f.name: f.metadata["rule"] for f in fields(Options) if f.metadata}
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from advnoise.errors import InputError
 from advnoise.images import files
+from advnoise.images.formats import FORMATS
 
 PICTURE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif"),
@@ -46,7 +47,7 @@ def destinations(photos: Sequence[Path], output: str | None, format: str) -> lis
     if names_a_file(output):
         if len(photos) > 1:
             raise InputError(f'"{output}" is one file, for {len(photos)} photos. Name a folder.')
-        files.check_suffix(path, format)
+        FORMATS[format].check_name(path)
         check_folder(path.parent)
         return [path]
     check_folder(path, create=True)

@@ -1,9 +1,8 @@
 """The attacks. Each proposes noise; `advnoise.search` decides whether it works."""
 
-from advnoise.errors import InputError
 from advnoise.methods import cw, deepfool, fgsm, gradient_ascent, minimal, pgd, pgd_linf
 from advnoise.methods.base import Method
-from advnoise.methods.settings import Setting
+from advnoise.methods.settings import Choice, Setting
 
 METHODS = {
     method.name: method
@@ -18,13 +17,13 @@ METHODS = {
     )
 }
 DEFAULT_METHOD = minimal.METHOD.name
+METHOD = Choice(
+    "method", METHODS, lambda word: "-".join(word.replace("_", " ").replace("&", "").split())
+)
 
 
 def find_method(name: str | None) -> Method:
-    plain = "-".join(str(name or DEFAULT_METHOD).lower().replace("_", " ").replace("&", "").split())
-    if plain not in METHODS:
-        raise InputError(f'Unknown method "{name}". Choose from: {", ".join(METHODS)}.')
-    return METHODS[plain]
+    return METHODS[METHOD.checked(name)]
 
 
 def settings_by_name() -> dict[str, dict[str, Setting]]:

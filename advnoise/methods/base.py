@@ -6,23 +6,44 @@ without waiting for it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import TYPE_CHECKING
 
-from advnoise.methods.settings import Setting
+from advnoise.errors import InputError
+from advnoise.methods.settings import Setting, iterations
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from advnoise.methods.goal import Goal
     from advnoise.methods.problem import Probe
+
+CROSSING = 2.5
+"""Default steps add up to at least this many radii, so that any point of the ball is in reach
+(Madry et al. 2018). A search that cannot get to the edge would overstate a model's robustness."""
+
+
+class Outcome(Enum):
+    """Why a search ended."""
+
+    UNNEEDED = "The photo meets the goal without noise."
+    REACHED = "A picture is verified, and no better one is wanted."
+    SPENT = "The iterations are used up."
+    FLAT = "The gradient is zero, so there is no way to go."
+
+
+Proposals = Generator["Probe", "Probe", Outcome]
+"""A method yields a probe of each next noise, and is sent it back with whatever verification
+found. It goes on for as long as it is asked to, or returns why it cannot."""
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
-    propose: Callable[..., Iterator[Probe]]
-    """Takes the problem and every setting, and yields a probe of each next noise."""
+    propose: Callable[..., Proposals]
+    """Takes the problem and every setting."""
     settings: tuple[Setting, ...]
     summary: str
     formula: str
@@ -46,6 +67,34 @@ class Method:
     def settings_for(self, survive: bool) -> dict[str, Setting]:
         changed = (self.surviving or {}) if survive else {}
         return {s.name: replace(s, default=changed.get(s.name, s.default)) for s in self.settings}
+
+    def checked(self, survive: bool, given: Mapping[str, object]) -> dict[str, float]:
+        """The value of each setting. None means the default."""
+        own = self.settings_for(survive)
+        for name, value in given.items():
+            if name == "iterations" and name not in own:  # a single step fits any budget
+                iterations(1).checked(value)
+            elif name not in own and value is not None:
+                raise InputError(f'{self.name} has no setting "{name}". It has: {", ".join(own)}.')
+        values = {name: setting.checked(given.get(name)) for name, setting in own.items()}
+        if "radius" in own and given.get("step_size") is None:
+            step = own["step_size"]
+            share = max(step.default / own["radius"].default, CROSSING / values["iterations"])
+            values["step_size"] = float(f"{min(share * values['radius'], step.limits[1]):.3g}")
+        return values
+
+
+def margin(goal: Goal, logits: Tensor, temperature: float = 0) -> Tensor:
+    return goal.margin(logits, temperature)
+
+
+def log_odds(goal: Goal, logits: Tensor) -> Tensor:
+    """Its gradient points where the cross-entropy's does, but never saturates."""
+    return goal.log_odds(logits)
+
+
+def log_probability(goal: Goal, logits: Tensor) -> Tensor:
+    return goal.log_probability(logits)
 
 
 def unit(vector: Tensor) -> Tensor:

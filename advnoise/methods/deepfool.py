@@ -6,53 +6,55 @@ taken towards the boundary of the goal's margin.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
-from advnoise.methods.base import Method, unit
+from advnoise.methods.base import Method, Outcome, Proposals, margin, unit
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from advnoise.methods.problem import Probe, Problem
+    from advnoise.methods.goal import Goal
+    from advnoise.methods.problem import Objective, Probe, Problem
+    from advnoise.noise.grid import Grid
 
-CLASSES = 10
+RIVALS = 9
+"""With the label itself, the paper's ten leading classes."""
 PAST = 0.02
 """Margin aimed for beyond the boundary: steps to exactly zero would shrink without crossing."""
 
 
-def propose(
-    problem: Problem, step_size: float, iterations: int, overshoot: float
-) -> Iterator[Probe]:
-    goal = problem.goal
-    total = problem.zeros()
+def propose(problem: Problem, step_size: float, iterations: int, overshoot: float) -> Proposals:
+    """d ← d + |f| ∇f / ‖∇f‖² for the nearest boundary f = 0, read at x + (1 + overshoot) d."""
+    goal, grid = problem.goal, problem.grid
+    total = grid.zeros()
     probe = problem.probe(total)
-    rivals = [
-        k for k in probe.logits.argsort(descending=True)[:CLASSES].tolist() if k != goal.index
-    ]
-    for _ in range(iterations):
-        boundaries: list[Callable[[Tensor], Tensor]] = [goal.margin]
+    leading = probe.logits.argsort(descending=True).tolist()
+    rivals = [index for index in leading if index not in goal.classes][:RIVALS]
+    while True:
+        boundaries: list[Objective] = [margin]
         if not goal.targeted and goal.lead(probe.logits) < 0:
-            boundaries = [partial(_lead_over, goal.index, rival) for rival in rivals]
-        steps = (_step_across(problem, probe, boundary) for boundary in boundaries)
+            boundaries = [partial(_lead_of, rival) for rival in rivals]
+        steps = (_step_across(grid, probe, boundary) for boundary in boundaries)
         nearest = min(steps, key=lambda step: step.norm().item() or float("inf"))
-        problem.flat = not nearest.any()
-        total = problem.clip(total + step_size * nearest)
-        yield (probe := problem.probe((1 + overshoot) * total))
+        if not nearest.any():
+            return Outcome.FLAT
+        total = grid.clip(total + step_size * nearest)
+        probe = yield problem.probe((1 + overshoot) * total)
 
 
-def _lead_over(label: int, rival: int, logits: Tensor) -> Tensor:
-    return logits[rival] - logits[label]
+def _lead_of(rival: int, goal: Goal, logits: Tensor) -> Tensor:
+    _, to_leave = goal.split(logits)
+    return logits[rival] - to_leave.max() - goal.confidence
 
 
-def _step_across(problem: Problem, probe: Probe, boundary: Callable[[Tensor], Tensor]) -> Tensor:
+def _step_across(grid: Grid, probe: Probe, boundary: Objective) -> Tensor:
     """The shortest step to where `boundary` would be zero, if it were linear."""
-    gradient = problem.feasible(probe.noise, probe.gradient(boundary))
+    gradient = grid.feasible(probe.noise, probe.gradient(boundary))
     direction = unit(gradient)
     slope = (gradient * direction).sum().item()
-    missing = max(-boundary(probe.logits).item(), 0) + PAST
+    missing = max(-probe.value(boundary), 0) + PAST
     return direction * min(missing / slope, 1e6) if slope else direction
 
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
-from advnoise.methods.base import Method
+from advnoise.methods.base import Method, Outcome, Proposals, log_odds
 
 if TYPE_CHECKING:
-    from advnoise.methods.problem import Probe, Problem
+    from advnoise.methods.problem import Problem
 
 
-def propose(problem: Problem, step_size: float) -> Iterator[Probe]:
-    gradient = problem.probe(problem.zeros()).gradient(problem.goal.log_odds)
+def propose(problem: Problem, step_size: float) -> Proposals:
+    """d = ε sign(∇ log P(goal | x))"""
+    gradient = problem.probe(problem.grid.zeros()).gradient(log_odds)
+    if not gradient.any():
+        return Outcome.FLAT
     yield problem.probe(step_size / 255 * gradient.sign())
+    return Outcome.SPENT
 
 
 METHOD = Method(

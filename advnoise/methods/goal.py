@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -12,27 +13,34 @@ SLACK = 0.001
 
 @dataclass(frozen=True)
 class Goal:
-    """Make class `index` the answer or, when not `targeted`, make it lose."""
+    """Make one of `classes` the answer or, when not `targeted`, none of them."""
 
-    index: int
+    classes: tuple[int, ...]
     targeted: bool
-    threshold: float
+    threshold: float = 0.0
+    confidence: float = 0.0
+    """The lead that it takes, beyond being on top: Carlini and Wagner's κ."""
+    spare_odds: float = 0.0
+    """The log-odds that it takes, beyond the threshold's."""
 
     def lead(self, logits: Tensor, temperature: float = 0) -> Tensor:
         """Positive when the top class is one that the goal wants.
 
-        A temperature softens the maximum over the other classes, so that near rivals count too.
+        A temperature softens the maxima, so that near rivals count too.
         """
         if temperature:
             return temperature * self.log_odds(logits / temperature)
-        return self._signed(logits[self.index] - self._others(logits).max())
+        wanted, unwanted = self.split(logits)
+        return wanted.max() - unwanted.max()
 
     def log_odds(self, logits: Tensor) -> Tensor:
         """The log-odds of `probability`."""
-        return self._signed(logits[self.index] - self._others(logits).logsumexp(0))
+        wanted, unwanted = self.split(logits)
+        return wanted.logsumexp(0) - unwanted.logsumexp(0)
 
     def log_probability(self, logits: Tensor) -> Tensor:
-        return torch.nn.functional.logsigmoid(self.log_odds(logits))
+        """It levels off only past the confidence, so that climbing it gets there."""
+        return torch.nn.functional.logsigmoid(self.log_odds(logits) - self.confidence)
 
     def probability(self, logits: Tensor) -> float:
         """The target's probability or, without a target, all that has left the label."""
@@ -40,19 +48,17 @@ class Goal:
 
     def margin(self, logits: Tensor, temperature: float = 0) -> Tensor:
         """Positive when the goal is met: the right top class, and enough probability."""
+        lead = self.lead(logits, temperature) - self.confidence
         if self.threshold == 0:
-            return self.lead(logits, temperature)
-        needed = math.log(self.threshold / (1 - self.threshold))
-        return torch.minimum(self.lead(logits, temperature), self.log_odds(logits) - needed)
+            return lead
+        needed = math.log(self.threshold / (1 - self.threshold)) + self.spare_odds
+        return torch.minimum(lead, self.log_odds(logits) - needed)
 
-    def handicapped(self, logits: Tensor, amount: float) -> Tensor:
-        """The logits, moved this much margin away from the goal."""
-        shift = torch.zeros_like(logits)
-        shift[self.index] = amount
-        return logits - self._signed(shift)
+    def split(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of the classes that the goal wants, and those of the rest."""
+        inside, outside = logits[self._indices], logits.index_fill(0, self._indices, -math.inf)
+        return (inside, outside) if self.targeted else (outside, inside)
 
-    def _others(self, logits: Tensor) -> Tensor:
-        return torch.cat([logits[: self.index], logits[self.index + 1 :]])
-
-    def _signed(self, value: Tensor) -> Tensor:
-        return value if self.targeted else -value
+    @cached_property
+    def _indices(self) -> Tensor:
+        return torch.tensor(self.classes)

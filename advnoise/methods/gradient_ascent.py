@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
-from advnoise.methods.base import Method
+from advnoise.methods.base import Method, Outcome, Proposals, log_probability
 
 if TYPE_CHECKING:
-    from advnoise.methods.problem import Probe, Problem
+    from advnoise.methods.problem import Problem
 
 
-def propose(problem: Problem, step_size: float, iterations: int) -> Iterator[Probe]:
+def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
+    """d ← d + ε ∇ log P(goal | x + d)"""
+    grid = problem.grid
     # ε is in the model's normalised units, in which a pixel's gradient and step both scale by std.
-    rate = step_size * (problem.grid.std * problem.scale) ** 2
-    noise = problem.zeros()
+    rate = step_size * (problem.std * grid.scale) ** 2
+    noise = grid.zeros()
     probe = problem.probe(noise)
-    for _ in range(iterations):
-        noise = problem.clip(noise + rate * probe.gradient(problem.goal.log_probability))
-        yield (probe := problem.probe(noise))
+    while (gradient := probe.gradient(log_probability)).any():
+        noise = grid.clip(noise + rate * gradient)
+        probe = yield problem.probe(noise)
+    return Outcome.FLAT
 
 
 METHOD = Method(

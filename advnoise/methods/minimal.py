@@ -2,18 +2,21 @@
 
 At the optimum the noise is the margin's gradient, scaled and rounded to whole levels. So each
 iteration forgets some of the noise and adds just enough gradient to land on the boundary again.
+
+Its relatives are DDN (Rony et al. 2019, arXiv 1811.09600) and FMN (Pintor et al. 2021, arXiv
+2102.12827). They step along the gradient, then project onto a ball that grows after a miss and
+shrinks after a hit. This solves for the length instead, and so needs fewer steps.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
-from advnoise.methods.base import Method, unit
+from advnoise.methods.base import Method, Outcome, Proposals, margin, unit
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -27,41 +30,63 @@ SOFTNESS = 0.3, 0.01
 TEMPERATURE = 1.0, 0.02
 """Of the choice of rival class. While it is high, several compete to be the nearest."""
 MOMENTUM = 0.65
+STEP_SIZE = 3.0
+"""The default. The shrinking and the strides follow the square root of the ratio to it."""
 STRIDE = 0.7
-"""The longest L2 step while the noise is small. Later a step may be half of the noise."""
+"""The longest L2 step while the noise is small."""
+STRIDE_SHARE = 0.5
+"""The longest step once it is larger, as a share of the noise."""
+MOST_SHRINK = 0.9
+UNSOLVED_SHRINK = 0.3
+"""The share of the shrinking that is done until some picture works."""
 PAST = 0.015
 """Margin aimed for beyond the boundary, against the fast model's jitter."""
 WARM = 0.35
 """How much of the schedule is left for a run that starts from earlier noise."""
+SOFTNESS_FALL = 1.5
+"""Softness follows this power of what is left of the schedule."""
+MEMORY = 0.3
+"""The newest value's share in the running means of optimism and agreement."""
+LEAST_SLOPE = 0.3
+"""A step is cut off where it would land if the heading had this share of the gradient's slope."""
+BISECTIONS = 6
 
 
-def propose(problem: Problem, step_size: float, iterations: int) -> Iterator[Probe]:
-    warm = problem.start is not None
-    noise = problem.zeros() if problem.start is None else problem.start
-    probe = problem.probe(noise, SOFTNESS[0] * (WARM**1.5 if warm else 1))
+def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
+    """d ← (1 − η) d + λ h, where h is the running mean of the margin's unit gradient.
+
+    λ is the least for which the linearised margin of the rounded d is just above zero.
+    """
+    grid, warm = problem.grid, problem.start is not None
+    schedule, pace = WARM if warm else 1, math.sqrt(step_size / STEP_SIZE)
+    noise = grid.zeros() if problem.start is None else problem.start
+    probe = problem.probe(noise, SOFTNESS[0] * schedule**SOFTNESS_FALL)
     if warm:
-        yield probe  # it may meet the goal as it is
-    course = _Course(problem.zeros())
+        probe = yield probe  # it may meet the goal as it is
+    course, solved = _Course(grid.zeros()), False
     optimism = 0.0  # by how much the linear model has been promising more margin than it got
     for iteration in itertools.count():
-        left = (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2 * (WARM if warm else 1)
-        margin = partial(problem.goal.margin, temperature=_between(TEMPERATURE, left))
-        gradient = problem.feasible(noise, probe.gradient(margin))
-        size = problem.grid.l2(noise)
-        course.update(gradient, min(step_size, max(STRIDE, size / 2)), problem.solved)
+        left = schedule * (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2
+        gradient = probe.gradient(partial(margin, temperature=_between(TEMPERATURE, left)))
+        if not gradient.any():
+            break
+        gradient, size = grid.feasible(noise, gradient), grid.l2(noise)
+        solved |= probe.margin > 0
+        course.update(gradient, min(step_size, pace * max(STRIDE, STRIDE_SHARE * size)), solved)
 
-        shrink = min(_between(SHRINK, left), course.reach / (size + 1e-9))
-        if not problem.solved:  # a working picture first, a small one later
-            shrink *= 0.3 * left
+        shrink = min(pace * _between(SHRINK, left), MOST_SHRINK, course.reach / (size + 1e-9))
+        if not solved:  # a working picture first, a small one later
+            shrink *= UNSOLVED_SHRINK * left
         wanted = PAST + optimism - probe.margin
-        longest = course.reach * problem.scale
+        longest = course.reach * grid.scale
         noise, gain = _land(probe, gradient, noise * (1 - shrink), course.heading, longest, wanted)
-        noise = problem.clip(noise)
+        noise = grid.clip(noise)
 
         promised = probe.margin + gain
-        softness = _between(SOFTNESS, left**1.5) * min(problem.grid.l2(noise), 1)
-        yield (probe := problem.probe(noise, softness))
-        optimism += 0.3 * (promised - probe.margin - optimism)
+        softness = _between(SOFTNESS, left**SOFTNESS_FALL) * min(grid.l2(noise), 1)
+        probe = yield problem.probe(noise, softness)
+        optimism += MEMORY * (promised - probe.margin - optimism)
+    return Outcome.FLAT
 
 
 class _Course:
@@ -71,20 +96,33 @@ class _Course:
     flat areas. Low agreement therefore shortens the steps and clips the spikes.
     """
 
+    FIRST_AGREEMENT = 0.4
+    """The cosine between a gradient and the heading that is assumed at the start."""
+    STEADY_UNSOLVED, STEADY_SOLVED = 0.08, 0.12
+    """The agreement above which steps lengthen, before and after some picture works."""
+    MOST_GROWTH = 0.15
+    """Of the logarithm of the step's length, in one iteration."""
+    LEAST_REACH = 0.03
+    SPIKE, SPIKE_AGREEMENT, SPIKE_GROWTH = 3, 0.1, 8
+    """Gradients are clipped at SPIKE times their mean size while the agreement is under
+    SPIKE_AGREEMENT. Above it, that bound grows exponentially at the rate SPIKE_GROWTH."""
+
     def __init__(self, zeros: Tensor) -> None:
         self._average = self.heading = zeros
-        self._agreement = 0.4
+        self._agreement = self.FIRST_AGREEMENT
         self.reach = math.inf
         """The longest L2 step to trust."""
 
     def update(self, gradient: Tensor, limit: float, solved: bool) -> None:
-        bound = 3 * math.exp(8 * max(self._agreement - 0.1, 0)) * gradient.abs().mean().item()
+        trust = math.exp(self.SPIKE_GROWTH * max(self._agreement - self.SPIKE_AGREEMENT, 0))
+        bound = self.SPIKE * trust * gradient.abs().mean().item()
         direction = unit(gradient.clamp(-bound, bound))
         if self.reach < math.inf:
             agreement = direction.flatten().dot(self.heading.flatten()).item()
-            self._agreement += 0.3 * (agreement - self._agreement)
-            self.reach *= math.exp(min(agreement - (0.12 if solved else 0.08), 0.15))
-        self.reach = min(max(self.reach, 0.03), limit)
+            self._agreement += MEMORY * (agreement - self._agreement)
+            steady = self.STEADY_SOLVED if solved else self.STEADY_UNSOLVED
+            self.reach *= math.exp(min(agreement - steady, self.MOST_GROWTH))
+        self.reach = min(max(self.reach, self.LEAST_REACH), limit)
         self._average = self._average.lerp(direction, 1 - MOMENTUM)
         self.heading = unit(self._average)
 
@@ -112,9 +150,9 @@ def _land(
     if missing <= 0:
         return start, wanted - missing
     # When the averaged direction disagrees with this gradient, going further is no remedy.
-    short, long = 0.0, min(longest, missing / (0.3 * slope.norm().item() + 1e-30))
+    short, long = 0.0, min(longest, missing / (LEAST_SLOPE * slope.norm().item() + 1e-30))
     if gain(long) > wanted:
-        for _ in range(6):
+        for _ in range(BISECTIONS):
             middle = (short + long) / 2
             short, long = (short, middle) if gain(middle) > wanted else (middle, long)
     return start.add(direction, alpha=long), gain(long)
@@ -123,7 +161,12 @@ def _land(
 METHOD = Method(
     "minimal",
     propose,
-    (settings.step_size(3, (0.05, 5, 0.05), "The longest L2 step."), settings.iterations(40)),
+    (
+        settings.step_size(
+            STEP_SIZE, (0.05, 5, 0.05), "The longest L2 step. All steps grow with it."
+        ),
+        settings.iterations(40),
+    ),
     summary="Shrinks the noise at every iteration, then adds just enough gradient to land on the "
     "goal's boundary again. It has a verified picture early, and more iterations give less noise.",
     formula="d ← (1 − η) d + λ · mean gradient,  λ such that the margin lands just above 0",

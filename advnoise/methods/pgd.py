@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
-from advnoise.methods.base import Method, unit
+from advnoise.methods.base import Method, Outcome, Proposals, log_odds, unit
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from advnoise.methods.problem import Probe, Problem
+    from advnoise.methods.problem import Problem
+    from advnoise.noise.grid import Grid
 
 
-def propose(problem: Problem, step_size: float, iterations: int, radius: float) -> Iterator[Probe]:
-    noise = problem.zeros()
+def propose(problem: Problem, step_size: float, iterations: int, radius: float) -> Proposals:
+    """d ← Π(d + α g / ‖g‖₂), where g = ∇ log P(goal | x + d) and Π projects onto ‖d‖₂ ≤ radius."""
+    grid = problem.grid
+    noise = grid.zeros()
     probe = problem.probe(noise)
-    for _ in range(iterations):
-        # The log-odds' gradient points where the cross-entropy's does, but never saturates.
-        direction = unit(probe.gradient(problem.goal.log_odds))
-        noise = noise + step_size * problem.scale * direction
-        noise = problem.clip(_project(problem, noise, radius * problem.scale))
-        yield (probe := problem.probe(noise))
+    while (gradient := probe.gradient(log_odds)).any():
+        noise = noise + step_size * grid.scale * unit(gradient)
+        noise = grid.clip(_project(grid, noise, radius * grid.scale))
+        probe = yield problem.probe(noise)
+    return Outcome.FLAT
 
 
-def _project(problem: Problem, noise: Tensor, radius: float) -> Tensor:
+def _project(grid: Grid, noise: Tensor, radius: float) -> Tensor:
     """Onto the ball, and as much further in as it takes for the rounded noise to be inside too."""
     if noise.norm() > radius:
         noise = radius * unit(noise)
-    while (length := problem.rounded(noise).norm().item()) > radius:
+    while (length := grid.rounded(noise).norm().item()) > radius:
         noise = noise * min((radius / length) ** 0.5, 0.998)
     return noise
 

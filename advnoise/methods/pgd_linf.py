@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
-from advnoise.methods.base import Method
+from advnoise.methods.base import Method, Outcome, Proposals, log_odds
 
 if TYPE_CHECKING:
-    from advnoise.methods.problem import Probe, Problem
+    from advnoise.methods.problem import Problem
 
 
-def propose(problem: Problem, step_size: float, iterations: int, radius: float) -> Iterator[Probe]:
+def propose(problem: Problem, step_size: float, iterations: int, radius: float) -> Proposals:
+    """d ← clip(d + α sign(∇ log P(goal | x + d)), −radius, +radius)"""
     bound = int(radius) / 255  # whole levels, or rounding would leave the ball
-    noise = problem.zeros()
+    noise = problem.grid.zeros()
     probe = problem.probe(noise)
-    for _ in range(iterations):
-        noise = noise + step_size / 255 * probe.gradient(problem.goal.log_odds).sign()
-        noise = problem.clip(noise.clamp(-bound, bound))
-        yield (probe := problem.probe(noise))
+    while (gradient := probe.gradient(log_odds)).any():
+        noise = noise + step_size / 255 * gradient.sign()
+        noise = problem.grid.clip(noise.clamp(-bound, bound))
+        probe = yield problem.probe(noise)
+    return Outcome.FLAT
 
 
 METHOD = Method(

@@ -1,13 +1,17 @@
-"""A number that the user may set. Sliders, flags and validation all derive from it."""
+"""Values that the user may set. Sliders, flags and validation all derive from them."""
 
 import numbers
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import ClassVar
 
 from advnoise.errors import InputError
 
 
 @dataclass(frozen=True)
 class Setting:
+    """A number."""
+
     name: str
     help: str
     default: float
@@ -21,19 +25,58 @@ class Setting:
     def label(self) -> str:
         return self.name.replace("_", " ").capitalize() if len(self.name) > 1 else self.name
 
+    @property
+    def type(self) -> type:
+        return int if self.whole else float
+
     def checked(self, value: object) -> float:
         """The value to use, which for None is the default."""
         if value is None:
             return self.default
         low, high = self.limits
-        if isinstance(value, numbers.Real) and not isinstance(value, bool):
-            number = float(value)
-            if low <= number <= high and (number.is_integer() or not self.whole):
-                return int(number) if self.whole else number
+        real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if real and low <= value <= high and not (self.whole and value % 1):  # type: ignore[operator]
+            return self.type(value)
         kind = "a whole number" if self.whole else "a number"
         raise InputError(
             f"{self.label} must be {kind} from {low:.10g} to {high:.10g}, not {value!r}."
         )
+
+
+@dataclass(frozen=True)
+class Switch:
+    """Off, unless it is turned on."""
+
+    name: str
+    help: str
+    type: ClassVar = bool
+
+    def checked(self, value: object) -> bool:
+        if value not in (None, False, True):
+            raise InputError(f"{self.name} must be True or False, not {value!r}.")
+        return bool(value)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several words, of which the first is the default."""
+
+    name: str
+    words: Collection[str]
+    respell: Callable[[str], str]
+    """From the lower case of what was typed to its usual spelling."""
+    type: ClassVar = str
+
+    @property
+    def help(self) -> str:
+        return f"One of {', '.join(self.words)}."
+
+    def checked(self, value: object) -> str:
+        word = self.respell(str(value or next(iter(self.words))).strip().lower())
+        if word not in self.words:
+            known = ", ".join(self.words)
+            raise InputError(f'Unknown {self.name} "{value}". Choose from: {known}.')
+        return word
 
 
 def step_size(default: float, slider: tuple[float, float, float], help: str) -> Setting:
@@ -46,8 +89,8 @@ def iterations(default: int, most: int = 500) -> Setting:
 
 
 def threshold(targeted: bool) -> Setting:
-    help = "The probability that the target must reach, or that must leave the photo's own label."
+    help = (
+        "The probability that the target must reach (default 0.9), "
+        "or that must leave the photo's own label (default 0)."
+    )
     return Setting("threshold", help, 0.9 if targeted else 0.0, (0, 0.999999), (0, 0.999, 0.001))
-
-
-SEED = Setting("seed", "Seeds the edits drawn when surviving.", 0, (0, 2**32 - 1), (0, 99, 1), True)

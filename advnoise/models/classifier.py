@@ -5,7 +5,7 @@ import functools
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -16,10 +16,15 @@ from advnoise.errors import InputError
 from advnoise.models.accelerate import accelerate
 from advnoise.models.labels import Labels, Prediction, imagenet
 from advnoise.models.preprocessing import Preprocessing
+from advnoise.models.randomness import is_random
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 INTERPOLATIONS = ("nearest", "box", "bilinear", "hamming", "bicubic", "lanczos")
+UNCROPPED_UP_TO = 64
+"""Models for inputs this small, as on CIFAR and Tiny ImageNet, are shown the whole picture."""
+DRAWS = 20
+"""Passes of a random model that make one answer."""
 
 _precision_lock = threading.Lock()
 
@@ -48,11 +53,17 @@ def without_tf32() -> Iterator[None]:
                 switch.fp32_precision = precision
 
 
+def averaged(draws: Tensor) -> Tensor:
+    """Logits that give the mean of the draws' probabilities."""
+    return draws[0] if len(draws) == 1 else draws.log_softmax(1).logsumexp(0)
+
+
 class Classifier:
     """A torch module that turns a batch of normalised RGB pictures into logits.
 
     It works on a float32 copy in eval mode, so the caller's module stays as it is. A picture is
-    resized until its short side is `size / crop_pct`, cropped to `size` and normalised.
+    resized until its short side is `size / crop_pct`, cropped to `size` and normalised. `crop_pct`
+    defaults to 0.875, or to 1 for sizes up to 64.
     Without `labels`, 1000 outputs are taken to be ImageNet's and others are known by number.
     """
 
@@ -62,7 +73,7 @@ class Classifier:
         module: nn.Module,
         labels: Sequence[str] | Labels | None = None,
         size: int | tuple[int, int] = 224,
-        crop_pct: float = 0.875,
+        crop_pct: float | None = None,
         interpolation: str = "bilinear",
         mean: Sequence[float] = IMAGENET_MEAN,
         std: Sequence[float] = IMAGENET_STD,
@@ -83,6 +94,8 @@ class Classifier:
         for parameter in self.module.parameters():
             parameter.requires_grad = False
         self.labels = _labels(labels, self._count_classes())
+        self.random = is_random(functools.partial(self._logits, self._sample()[0]), self.device)
+        """Whether the same input can get different answers, even in eval mode."""
 
     def __repr__(self) -> str:
         return f"Classifier({self.name!r}, {len(self.labels)} classes, on {self.device})"
@@ -92,23 +105,24 @@ class Classifier:
         """A quicker, slightly inexact copy. It gives gradients, never verdicts."""
         return accelerate(self.module, self._sample())
 
-    def logits(self, model_input: Tensor) -> Tensor:
-        """The untouched model's answer to one preprocessed picture."""
-        batch = model_input[None].to(self.device, copy=True)
-        with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            if self.device.type != "cuda":
-                return self.module(batch)[0].cpu().double()
-            with without_tf32():
-                return self.module(batch)[0].cpu().double()
+    def draws(self, model_input: Tensor) -> Tensor:
+        """The untouched model's logits for one input, as a row. A random model gives several."""
+        return torch.stack([self._logits(model_input) for _ in range(DRAWS if self.random else 1)])
 
     def see(self, picture: Image.Image) -> Tensor:
         """The logits for a real picture, through the model's ordinary preprocessing."""
-        return self.logits(self.preprocess(picture))
+        return averaged(self.draws(self.preprocess(picture)))
 
     def top(self, logits: Tensor, count: int = 5) -> tuple[Prediction, ...]:
         chances = logits.softmax(0).tolist()
         order = logits.argsort(descending=True, stable=True)[:count].tolist()
         return tuple(Prediction(index, self.labels[index], chances[index]) for index in order)
+
+    def _logits(self, model_input: Tensor) -> Tensor:
+        batch = model_input[None].to(self.device, copy=True)
+        exact = without_tf32() if self.device.type == "cuda" else nullcontext()
+        with torch.no_grad(), torch.autocast(self.device.type, enabled=False), exact:
+            return self.module(batch)[0].cpu().double()
 
     def _sample(self) -> Tensor:
         """A batch of one, with structure at every scale as a photo has."""
@@ -153,6 +167,8 @@ def _preprocessing(
     sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
     if len(sides) != 2 or not all(isinstance(side, int) and 0 < side <= 4096 for side in sides):
         raise InputError(f"size must be a whole number of pixels up to 4096, not {size!r}.")
+    if crop_pct is None:
+        crop_pct = 1 if max(sides) <= UNCROPPED_UP_TO else 0.875
     if not (isinstance(crop_pct, int | float) and 0.1 <= crop_pct <= 1.5):
         raise InputError(f"crop_pct must be a number from 0.1 to 1.5, not {crop_pct!r}.")
     if interpolation not in INTERPOLATIONS:

@@ -22,6 +22,27 @@ class Prediction:
     probability: float
 
 
+@dataclass(frozen=True)
+class Classes:
+    """One class, or a group of them such as "dog"."""
+
+    name: str
+    indices: tuple[int, ...]
+
+    @property
+    def index(self) -> int | None:
+        """None for a group."""
+        return self.indices[0] if len(self.indices) == 1 else None
+
+
+@dataclass(frozen=True)
+class Aim:
+    """The classes to reach or, without a target, to leave. Neither: leave what the model says."""
+
+    target: Classes | None = None
+    true_label: Classes | None = None
+
+
 def _plain(text: str) -> str:
     """The text without case, accents, quotes or separators."""
     text = unicodedata.normalize("NFKD", text).casefold()
@@ -60,10 +81,10 @@ class Labels:
         name = self.names[index]
         return next((a for a in self.aliases[index] if a.startswith(f"{name}, ")), name)
 
-    def spelling(self, index: int) -> str:
-        """What to type for this class: its name, or its number where the name is shared."""
-        name = self.names[index]
-        return name if self._by_name[_plain(name)] == [index] else str(index)
+    def spelling(self, classes: Classes) -> str:
+        """What to type for these: their name, or the number where the name is shared."""
+        unique = self._by_name[_plain(classes.name)] == [classes.index]
+        return classes.name if unique else str(classes.index)
 
     def search(self, word: str) -> list[int]:
         """Every class that has this index, or these letters in one of its names."""
@@ -73,8 +94,21 @@ class Labels:
         spellings = [*self._by_name.items(), *self._by_alias.items()]
         return sorted({index for name, found in spellings if wanted in name for index in found})
 
-    def resolve(self, target: Target) -> int | None:
-        """The index that `target` stands for, or None for any other class."""
+    def aim(self, target: Target, true_label: Target = None) -> Aim:
+        aim = Aim(self.resolve(target), self.resolve(true_label))
+        if aim.target and aim.true_label:
+            raise InputError("A true label is for a run without a target. Give only one of them.")
+        return aim
+
+    def one(self, index: int) -> Classes:
+        return Classes(self.names[index], (index,))
+
+    def resolve(self, target: Target) -> Classes | None:
+        """The classes that `target` stands for, or None for any other class."""
+        index = self._index(target)
+        return None if index is None else self.one(index)
+
+    def _index(self, target: Target) -> int | None:
         if target is None:
             return None
         if not isinstance(target, str):

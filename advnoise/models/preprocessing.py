@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import timm.data
@@ -68,7 +68,7 @@ class Preprocessing:
 
     @functools.cached_property
     def _transform(self) -> Callable[[Image.Image], Tensor]:
-        return timm.data.create_transform(**{f: getattr(self, f) for f in self.__annotations__})
+        return timm.data.create_transform(**asdict(self))
 
     def axes(self, size: tuple[int, int]) -> tuple[Axis, Axis]:
         """What that transform does to the rows, and to the columns, of a picture of this size."""
@@ -81,19 +81,28 @@ class Preprocessing:
             ratio = fit(length / side for length, side in zip(lengths, resized, strict=True))
             resized = [round(length / ratio) for length in lengths]
         rows, columns = (
-            Axis(
-                length, new, round((new - side) / 2) if new >= side else -((side - new) // 2), side
-            )
+            Axis(length, new, self.crop_start(new, side), side)
             for length, new, side in zip(lengths, resized, kept, strict=True)
         )
         return rows, columns
+
+    @staticmethod
+    def crop_start(length: int, kept: int) -> int:
+        """Negative where the crop is the longer, and pads."""
+        return round((length - kept) / 2) if length >= kept else -((kept - length) // 2)
 
     def box(self, size: tuple[int, int]) -> tuple[float, float, float, float]:
         """The part of a picture that the model looks at: left, top, right, bottom."""
         (top, bottom), (left, right) = (axis.seen for axis in self.axes(size))
         return left, top, right, bottom
 
-    def taps(self, axis: Axis) -> Taps:
+    @functools.lru_cache(8)  # noqa: B019 - the instances are small, and hold no model
+    def taps(self, size: tuple[int, int]) -> tuple[Taps, Taps]:
+        """For the rows and for the columns."""
+        rows, columns = map(self._taps, self.axes(size))
+        return rows, columns
+
+    def _taps(self, axis: Axis) -> Taps:
         """The resize and crop along one axis, which are linear.
 
         Pillow's own weights are read off by resizing combs, whose teeth are so far apart that

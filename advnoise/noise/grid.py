@@ -3,6 +3,9 @@
 Each cell is a square of whole pixels, so whole levels on the grid are whole levels on the photo.
 """
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 import torch
 from PIL import Image
@@ -10,7 +13,6 @@ from torch import Tensor
 
 from advnoise.models.preprocessing import Preprocessing
 from advnoise.noise.perturbation import Perturbation
-from advnoise.noise.resizer import Resizer
 
 REFERENCE_SIDE = 256
 """L2 is scaled to a photo with this short side, so that it means the same at any size."""
@@ -19,42 +21,52 @@ FINENESS = 1.5
 
 
 class Grid:
-    """Noise is a tensor (3 × rows × columns) on the 0–1 scale, over what the model can see."""
+    """Noise is a tensor (3 × rows × columns) on the 0–1 scale."""
 
-    def __init__(self, photo: Image.Image, preprocess: Preprocessing, clean_input: Tensor) -> None:
-        self.photo = photo
-        shrink = min(axis.length / axis.resized for axis in preprocess.axes(photo.size))
-        self.cell = max(round(shrink / FINENESS), 1)
-        self.scale = min(photo.size) / self.cell / REFERENCE_SIDE
+    def __init__(self, photo: Image.Image, cell: int, rows: range, columns: range) -> None:
+        self.photo, self.cell, self.rows, self.columns = photo, cell, rows, columns
+        self.scale = min(photo.size) / cell / REFERENCE_SIDE
         """Noise of length `scale` on the grid has L2 1."""
-        self.std = torch.tensor(preprocess.std).view(3, 1, 1)
-        self._resizer = Resizer(photo, preprocess, self.cell)
-
-        nothing = torch.zeros(3, len(self._resizer.rows), len(self._resizer.columns))
-        means = photo.reduce(self.cell, self.perturbation(nothing).box(photo.size))
-        self.pixels = _channels_first(np.asarray(means))
+        box = self.perturbation(torch.zeros(3, len(rows), len(columns))).box(photo.size)
+        self.pixels = _channels_first(np.asarray(photo.reduce(cell, box)))
         """The photo's mean colour in each cell."""
-        self.rebase(nothing, clean_input)
+        self._lowest, self._highest = -self.pixels, 1 - self.pixels
+
+    @classmethod
+    def seen_by(cls, photo: Image.Image, preprocessings: Sequence[Preprocessing]) -> Self:
+        """Over all that any of them looks at, and fine enough for each."""
+        axes = [preprocess.axes(photo.size) for preprocess in preprocessings]
+        shrink = min(axis.length / axis.resized for pair in axes for axis in pair)
+        cell = max(round(shrink / FINENESS), 1)
+        used = [[taps.cells(cell) for taps in p.taps(photo.size)] for p in preprocessings]
+        rows, columns = (
+            range(min(cells.start for cells in spans), max(cells.stop for cells in spans))
+            for spans in zip(*used, strict=True)
+        )
+        return cls(photo, cell, rows, columns)
+
+    def zeros(self) -> Tensor:
+        return torch.zeros_like(self.pixels)
 
     def l2(self, noise: Tensor) -> float:
         return noise.norm().item() / self.scale
 
-    def model_input(self, noise: Tensor) -> Tensor:
-        """What preprocessing makes of the real picture."""
-        return self._resizer.picture(noise) / self.std + self._remainder
+    def clip(self, noise: Tensor) -> Tensor:
+        """Keep the picture within 0–1."""
+        return noise.clamp(self._lowest, self._highest)
 
-    def attach(self, model_input: Tensor, noise: Tensor) -> Tensor:
-        """The same input, with the gradient that it would have if nothing were rounded."""
-        effect = self._resizer.effect(noise) / self.std
-        return model_input + (effect - effect.detach())
+    def rounded(self, noise: Tensor) -> Tensor:
+        """The noise that an 8-bit file can hold."""
+        return self.clip(noise).mul_(255).round_().div_(255)
 
-    def rebase(self, noise: Tensor, true_input: Tensor) -> None:
-        """Make `model_input` exact at this noise, even where single pixels of a cell clip."""
-        self._remainder = true_input - self._resizer.picture(noise) / self.std
+    def feasible(self, noise: Tensor, gradient: Tensor) -> Tensor:
+        """The gradient without the parts that push a value past 0 or 1."""
+        reach = self.clip(noise.add(gradient.sign(), alpha=0.25 / 255))
+        return gradient * reach.sub_(noise).abs_().mul_(4 * 255).round_()
 
     def perturbation(self, noise: Tensor) -> Perturbation:
         levels = (noise.detach() * 255).round_().to(torch.int16)
-        corner = self._resizer.columns.start, self._resizer.rows.start
+        corner = self.columns.start, self.rows.start
         return Perturbation(levels.permute(1, 2, 0).contiguous().numpy(), corner, self.cell)
 
     def noise(self, perturbation: Perturbation) -> Tensor:

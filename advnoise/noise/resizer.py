@@ -10,26 +10,27 @@ from PIL import Image
 from torch import Tensor
 
 from advnoise.models.preprocessing import Preprocessing
+from advnoise.noise.grid import Grid
 
 BAND = 64
 """Lines of the photo taken at a time, so that it is never held whole as floats."""
 
 
 class Resizer:
-    """Takes noise (3 × rows × columns of cells) and gives 3 × height × width, both from 0 to 1.
+    """Takes noise on a grid, and gives the model's input.
 
     A line is a row or, when the first pass is the vertical one, a column.
     """
 
-    def __init__(self, photo: Image.Image, preprocess: Preprocessing, cell: int) -> None:
-        down, across = preprocess.axes(photo.size)
+    def __init__(self, grid: Grid, preprocess: Preprocessing, clean_input: Tensor) -> None:
+        photo, cell = grid.photo, grid.cell
+        self._std = torch.tensor(preprocess.std).view(3, 1, 1)
         # Pillow's choice of order, which matters because it rounds in between.
-        saved_down, saved_across = (axis.length - axis.resized for axis in (down, across))
+        saved_down, saved_across = (a.length - a.resized for a in preprocess.axes(photo.size))
         self._tall = saved_down > max(2 * saved_across, 0)
-        first, second = map(preprocess.taps, (down, across) if self._tall else (across, down))
-        along, lines = first.cells(cell), second.cells(cell)
-        self.rows, self.columns = (along, lines) if self._tall else (lines, along)
-        """The cells that the model can see."""
+        down, across = preprocess.taps(photo.size)
+        first, second = (down, across) if self._tall else (across, down)
+        along, lines = (grid.rows, grid.columns) if self._tall else (grid.columns, grid.rows)
         self._first, self._second = first.matrix(along, cell), second.matrix(lines, cell)
         self._second_by_pixel = second.matrix(lines, cell, by_pixel=True)
 
@@ -43,8 +44,22 @@ class Resizer:
                 band = photo.crop((start, line, stop, end)).transpose(Image.Transpose.TRANSPOSE)
             bands.append(_along_lines(by_pixel, torch.from_numpy(np.asarray(band, np.float32))))
         self._photo_lines = torch.cat(bands).view(len(lines), cell, -1)
+        self.rebase(grid.zeros(), clean_input)
 
-    def picture(self, noise: Tensor) -> Tensor:
+    def model_input(self, noise: Tensor) -> Tensor:
+        """What preprocessing makes of the real picture."""
+        return self._picture(noise) / self._std + self._remainder
+
+    def rebase(self, noise: Tensor, true_input: Tensor) -> None:
+        """Make `model_input` exact at this noise, even where single pixels of a cell clip."""
+        self._remainder = true_input - self._picture(noise) / self._std
+
+    def attach(self, model_input: Tensor, noise: Tensor) -> Tensor:
+        """The same input, with the gradient that it would have if nothing were rounded."""
+        effect = self.effect(noise) / self._std
+        return model_input + (effect - effect.detach())
+
+    def _picture(self, noise: Tensor) -> Tensor:
         """With Pillow's rounding to 8 bits after each pass.
 
         That rounding is as large as the noise, and in smooth areas swallows it: a model of the

@@ -4,8 +4,14 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from advnoise.models.labels import Prediction
-from advnoise.options import Options
+from advnoise.methods.base import Outcome
+from advnoise.models.labels import Aim, Prediction
+from advnoise.options import RULES, Options
+
+AS_SAVED = "As saved"
+"""The view of the file itself, in the model's own pipeline."""
+DRAWS_TO_WIN = 100
+"""Of a random model, in a row. A picture that wins under 95% of draws passes once in 169 tries."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,21 @@ class Record:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Ending:
+    outcome: Outcome
+    lost: str | None
+    """The first view in which the picture misses its goal."""
+    met_before: bool
+    """Whether the photo met the goal as it came."""
+    random: bool
+    """Whether the model's answers are."""
+
+
 @dataclass(frozen=True, eq=False)
 class Report:
     """The figures of a result, without its pictures."""
 
-    success: bool
     message: str
     probability: float
     """The target's or, without a target, one minus the original label's."""
@@ -33,16 +49,41 @@ class Report:
     largest_change: int
     """In levels of 255."""
     size: tuple[int, int]
-    target: str | None
-    target_index: int | None
     model: str
     seconds: float
+    seconds_to_success: float | None
+    """Until the first verified picture."""
+    ending: Ending = field(repr=False)
+    aim: Aim = field(repr=False)
     options: Options = field(repr=False)
     before: tuple[Prediction, ...] = field(repr=False)
     after: tuple[Prediction, ...] = field(repr=False)
     history: tuple[Record, ...] = field(repr=False)
     seen_box: tuple[float, float, float, float] = field(repr=False)
     """The part of the photo that the model looks at: left, top, right, bottom."""
+
+    def __getattr__(self, name: str) -> Any:
+        """Each option is an attribute too, as it is a field of the JSON."""
+        if name in RULES or name == "settings":
+            return self.options.to_dict()[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    @property
+    def success(self) -> bool:
+        return self.ending.lost is None
+
+    @property
+    def target(self) -> str | None:
+        return self.aim.target.name if self.aim.target else None
+
+    @property
+    def target_index(self) -> int | None:
+        """None without a target, and for a group."""
+        return self.aim.target.index if self.aim.target else None
+
+    @property
+    def true_label(self) -> str | None:
+        return self.aim.true_label.name if self.aim.true_label else None
 
     @property
     def label(self) -> str:
@@ -64,10 +105,11 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON."""
         names = ["success", "message", "label", "label_index", "probability", "l2", "l2_raw"]
-        names += ["largest_change", "target", "target_index", "model", "iterations", "seconds"]
+        names += ["largest_change", "target", "target_index", "true_label", "model"]
+        names += ["iterations", "seconds"]
         return {name: getattr(self, name) for name in names} | {
             "psnr": self.psnr if self.l2 else None,
-            **{name: value for name, value in asdict(self.options).items() if name != "overtime"},
+            **self.options.to_dict(),
             "before": [asdict(prediction) for prediction in self.before],
             "after": [asdict(prediction) for prediction in self.after],
         }
@@ -81,9 +123,10 @@ class Finding:
     model: str
     label: str
     label_index: int
+    label_probability: float
     probability: float | None
     """As in a result. None for another model that has other classes."""
     holds: bool | None
-    """Whether the target is on top or, without a target, the original label is not."""
+    """Whether the target is on top or, without a target, the clean photo's label is not."""
     clean: Prediction | None
     """The top class of the original photo after the same edit."""

@@ -3,7 +3,9 @@
 import math
 
 from advnoise.methods import METHODS
+from advnoise.methods.base import Outcome
 from advnoise.options import Options
+from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Report
 
 INVISIBLE, NOTICEABLE = 5, 10
 
@@ -24,33 +26,49 @@ def noise(l2: float, options: Options) -> str:
     return f"L2 {l2:.2f}{note}"
 
 
-def reached(options: Options, was: str, now: str, chance: float, l2: float, untouched: bool) -> str:
-    if untouched:
-        cost = f" ({noise(l2, options)})" if l2 else ""
-        seen = f'"{now}" at {percent(chance)}'
-        return f"The photo already meets the goal: {seen}. No noise was added{cost}."
-    survives = " It survives JPEG 90, JPEG 75 and half size." if options.survive else ""
-    return f'Reached: "{was}" is now "{now}" at {percent(chance)} ({noise(l2, options)}).{survives}'
-
-
-def missed(
-    options: Options, subject: str, probability: float, now: str, undone_by: str | None, flat: bool
-) -> str:
-    """`subject` is what `probability` is the probability of."""
-    if undone_by:
-        progress = f'the picture meets the goal, but "{undone_by}" undoes it'
-    else:
-        needed = (
-            f" of the {options.threshold * 100:g}% needed"
-            if probability < options.threshold
-            else ""
-        )
-        progress = f'{subject} got to {percent(probability)}{needed}, and the model sees "{now}"'
-    advice = METHODS[options.method].advice
-    if flat:
-        advice = "The model's gradient is zero here, so no setting helps: try another model."
-    return f"Not reached: {progress}. {advice}"
-
-
 def probability_title(target: str | None) -> str:
     return "Probability of any other class" if target is None else f"Probability of {target}"
+
+
+def message(report: Report) -> str:
+    if not report.success:
+        return f"Not reached: {_shortfall(report)}. {_advice(report)}"
+    was, now = report.before[0].label, f'"{report.label}" at {percent(report.after[0].probability)}'
+    if report.target and report.target_index is None:
+        now += f', and "{report.target}" in all at {percent(report.probability)}'
+    size = f" ({noise(report.l2, report.options)})" if report.l2 else ""
+    if report.ending.outcome is not Outcome.UNNEEDED:
+        text = f'Reached: "{was}" is now {now}{size}.'
+    elif report.ending.met_before:
+        text = f"The photo already meets the goal: {now}. No noise was added{size}."
+    else:
+        encoding = f"{report.options.format.upper()} encoding"
+        text = f'The {encoding} alone did it: "{was}" is now {now}. No noise was added{size}.'
+    if report.options.survive:
+        text += " It survives JPEG 90, JPEG 75 and half size."
+    if report.ending.random:
+        text += (
+            f" The model is random: the goal held in all of {DRAWS_TO_WIN} fresh draws, "
+            "so it holds in at least 95% of them."
+        )
+    return text
+
+
+def _shortfall(report: Report) -> str:
+    if report.ending.lost != AS_SAVED:
+        return f'the picture meets the goal, but not in the view "{report.ending.lost}"'
+    left = report.true_label or report.before[0].label
+    subject = f'"{report.target}"' if report.target else f'anything but "{left}"'
+    threshold = report.options.threshold
+    needed = f" of the {threshold * 100:g}% needed" if report.probability < threshold else ""
+    text = f"{subject} got to {percent(report.probability)}{needed}"
+    text += f', and the model sees "{report.label}"'
+    if report.ending.random:
+        text += " on average. The model is random, and the goal must hold in 95% of draws"
+    return text
+
+
+def _advice(report: Report) -> str:
+    if report.ending.outcome is Outcome.FLAT:
+        return "The model's gradient is zero here, so no setting helps: try another model."
+    return METHODS[report.options.method].advice

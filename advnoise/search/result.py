@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from PIL import Image
 
 from advnoise.errors import InputError
 from advnoise.images import files
+from advnoise.images.formats import FORMATS, LOSSLESS
 from advnoise.images.preview import Preview
 from advnoise.noise.perturbation import Perturbation
 from advnoise.reports.records import Record, Report
@@ -21,32 +23,37 @@ class Result(Report):
     When `success` is false, the picture and the figures are the closest attempt's.
     """
 
-    original: Image.Image = field(repr=False)
+    _photo: Image.Image = field(repr=False)
+    _unencoded: Image.Image = field(repr=False)
     _picture: Image.Image = field(repr=False)
-    _jpeg: bytes | None = field(repr=False)
+
+    # Callers get copies, so that nothing they do changes what `save` writes.
+    @functools.cached_property
+    def original(self) -> Image.Image:
+        return self._photo.copy()
 
     @functools.cached_property
     def image(self) -> Image.Image:
-        """The picture. It is the caller's copy: changing it does not change what `save` writes."""
         return self._picture.copy()
 
     def report(self) -> Report:
         return Report(**{f.name: getattr(self, f.name) for f in fields(Report)})
 
     def preview(self) -> Preview:
-        return Preview.of(self.original, self._picture)
+        return Preview.of(self._photo, self._picture)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the verified pixels, whole, or raise `InputError`."""
         path = files.as_path(path)
         if not self.success:
             raise InputError(f"There is no verified picture to save. {self.message}")
-        files.check_suffix(path, self.options.format)
+        format, suffix = FORMATS[self.options.format], path.suffix.lower()
+        format.check_name(path)
         with files.whole_file(path) as file:
-            if self._jpeg and path.suffix.lower() in files.JPEG_SUFFIXES:
-                file.write(self._jpeg)
+            if suffix in LOSSLESS:
+                self._picture.save(file, **LOSSLESS[suffix])
             else:
-                self._picture.save(file, **files.LOSSLESS[path.suffix.lower()])
+                self._unencoded.save(file, **format.encoders[suffix])
         return path
 
     def save_figure(self, path: str | os.PathLike[str]) -> Path:
@@ -64,3 +71,8 @@ class Step(Record):
     """The best verified result so far. The last step always has the outcome."""
     noise: Perturbation = field(repr=False)
     last: bool = False
+
+
+def outcomes(steps: Iterable[Step]) -> Iterator[Result]:
+    """How each run among these steps ended."""
+    return (step.result for step in steps if step.last and step.result)

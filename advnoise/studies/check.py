@@ -1,7 +1,6 @@
 """Does the noise hold up? What edits do to a picture, and what other models see in it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from PIL import Image
 
@@ -9,13 +8,15 @@ from advnoise.errors import InputError
 from advnoise.images.edits import EDITS
 from advnoise.images.photo import Photo, load_photo
 from advnoise.methods.goal import Goal
+from advnoise.methods.settings import Switch
 from advnoise.models.catalogue import DEFAULT_MODEL, MENU
 from advnoise.models.classifier import Classifier
-from advnoise.models.labels import Target
+from advnoise.models.labels import Aim, Target
 from advnoise.models.loading import Model, load_model
-from advnoise.reports.records import Finding
+from advnoise.models.views import Sight, View, look
+from advnoise.reports.records import AS_SAVED, Finding
 
-UNEDITED = "As saved"
+_OTHER_MODELS = Switch("other_models", "Also ask the other models in the menu.")
 
 
 def check(
@@ -24,48 +25,63 @@ def check(
     original: Photo | None = None,
     model: Model = DEFAULT_MODEL,
     other_models: bool = False,
+    *,
+    true_label: Target = None,
 ) -> list[Finding]:
     """The picture as saved, after each edit, and with `other_models` as the menu's models see it.
 
-    It needs the target or, for a result without one, the original photo.
+    It needs the target or, for a result without one, the original photo or its true label.
     """
-    return list(findings(picture, target, original, model, other_models))
+    noisy, classifier = load_photo(picture), load_model(model)
+    clean = None if original is None else load_photo(original)
+    aim = classifier.labels.aim(target, true_label)
+    return list(findings(noisy, classifier, aim, clean, _OTHER_MODELS.checked(other_models)))
 
 
 def findings(
-    picture: Photo, target: Target, original: Photo | None, model: Model, other_models: bool
+    noisy: Image.Image,
+    classifier: Classifier,
+    aim: Aim,
+    clean: Image.Image | None,
+    other_models: bool,
 ) -> Iterator[Finding]:
-    noisy = load_photo(picture)
-    clean = None if original is None else load_photo(original)
-    classifier = load_model(model)
-    index = classifier.labels.resolve(target)
-    if index is not None:
-        goal = Goal(index, True, 0)
-    elif clean is not None:
-        goal = Goal(int(classifier.see(clean).argmax()), False, 0)
-    else:
+    if aim == Aim() and clean is None:
         raise InputError("Give the target, or the original photo, to say what should hold.")
+    for views in _views(classifier, other_models):
+        before = look(views, clean) if clean else [None] * len(views)
+        for sight, clean_sight in zip(look(views, noisy), before, strict=True):
+            same_classes = sight.view.classifier.labels.names == classifier.labels.names
+            goal = _goal(aim, clean_sight) if same_classes or aim == Aim() else None
+            yield _finding(sight, goal, clean_sight)
 
-    yield _finding(UNEDITED, classifier, goal, noisy, clean)
-    for name, edit in EDITS.items():
-        yield _finding(name, classifier, goal, edit(noisy), clean and edit(clean))
+
+def _views(classifier: Classifier, other_models: bool) -> Iterator[list[View]]:
+    """Model by model, so that only one more is held at a time."""
+    edited = [View(name, classifier, (edit,)) for name, edit in EDITS.items()]
+    yield [View(AS_SAVED, classifier), *edited]
     for name in MENU if other_models else ():
         if name != classifier.name:
-            other = load_model(name)
-            if other.labels.names == classifier.labels.names:
-                yield _finding(UNEDITED, other, goal, noisy, clean)
-            else:
-                seen = _finding(UNEDITED, other, Goal(0, True, 0), noisy, clean)
-                yield replace(seen, probability=None, holds=None)
+            yield [View(AS_SAVED, load_model(name))]
 
 
-def _finding(
-    edit: str, classifier: Classifier, goal: Goal, noisy: Image.Image, clean: Image.Image | None
-) -> Finding:
-    logits = classifier.see(noisy)
-    top = classifier.top(logits)[0]
-    holds = bool(goal.lead(logits) > 0)
-    was = None if clean is None else classifier.top(classifier.see(clean))[0]
+def _goal(aim: Aim, clean: Sight | None) -> Goal:
+    """Without a target, the noise holds only where it changes what the clean photo would get."""
+    if aim.target:
+        return Goal(aim.target.indices, True)
+    left = {*(aim.true_label.indices if aim.true_label else ())}
+    return Goal(tuple(left | {int(clean.logits.argmax())} if clean else left), False)
+
+
+def _finding(sight: Sight, goal: Goal | None, clean: Sight | None) -> Finding:
+    classifier = sight.view.classifier
+    top = classifier.top(sight.logits)[0]
     return Finding(
-        edit, classifier.name, top.label, top.index, goal.probability(logits), holds, was
+        edit=sight.view.name,
+        model=classifier.name,
+        label=top.label,
+        label_index=top.index,
+        label_probability=top.probability,
+        probability=goal.probability(sight.logits) if goal else None,
+        holds=all(goal.lead(logits) > 0 for logits in sight.draws) if goal else None,
+        clean=classifier.top(clean.logits)[0] if clean else None,
     )

@@ -1,16 +1,19 @@
 """Several runs on one photo: every method, or every threshold."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from advnoise.api import stream
+from PIL import Image
+
 from advnoise.images.photo import Photo, load_photo
-from advnoise.methods import METHODS, find_method, minimal
+from advnoise.methods import METHODS
 from advnoise.models.catalogue import DEFAULT_MODEL
-from advnoise.models.labels import Target
+from advnoise.models.classifier import Classifier
+from advnoise.models.labels import Aim, Target
 from advnoise.models.loading import Model, load_model
-from advnoise.options import make_options
+from advnoise.options import Options
 from advnoise.search.loop import search
-from advnoise.search.result import Result, Step
+from advnoise.search.result import Result, Step, outcomes
 
 THRESHOLDS = (0.5, 0.75, 0.9, 0.97, 0.99, 0.999)
 WARM_ITERATIONS = 10
@@ -21,42 +24,55 @@ def compare(
     target: Target = None,
     model: Model = DEFAULT_MODEL,
     threshold: float | None = None,
-    methods: Iterable[str] = METHODS,
+    methods: Iterable[str] | None = None,
+    *,
+    true_label: Target = None,
+    **options: Any,
 ) -> Iterator[Result]:
-    """Each method's result at its defaults, as it finishes."""
-    return outcomes(comparison_steps(photo, target, model, threshold, methods))
+    """Each method's result at its own defaults, as it finishes. `options` are `attack`'s."""
+    picture, classifier = load_photo(photo), load_model(model)
+    aim = classifier.labels.aim(target, true_label)
+    return outcomes(
+        comparison_steps(picture, classifier, aim, methods, threshold=threshold, **options)
+    )
 
 
 def price_of_confidence(
-    photo: Photo, target: Target = None, model: Model = DEFAULT_MODEL
+    photo: Photo, target: Target = None, model: Model = DEFAULT_MODEL, *, true_label: Target = None
 ) -> list[Result]:
     """The least noise found for each threshold from 0.5 to 0.999."""
-    return list(outcomes(price_steps(photo, target, model)))[::-1]
+    picture, classifier = load_photo(photo), load_model(model)
+    aim = classifier.labels.aim(target, true_label)
+    return list(outcomes(price_steps(picture, classifier, aim)))[::-1]
 
 
-def outcomes(steps: Iterable[Step]) -> Iterator[Result]:
-    return (step.result for step in steps if step.last and step.result)
+def able_methods(survive: bool) -> list[str]:
+    return [name for name, method in METHODS.items() if method.can_survive or not survive]
 
 
 def comparison_steps(
-    photo: Photo, target: Target, model: Model, threshold: float | None, methods: Iterable[str]
+    photo: Image.Image,
+    classifier: Classifier,
+    aim: Aim,
+    methods: Iterable[str] | None = None,
+    **asked: Any,
 ) -> Iterator[Step]:
-    picture, names = load_photo(photo), [find_method(name).name for name in methods]
-    classifier = load_model(model)
-    for name in names:
-        yield from stream(picture, target, name, classifier, threshold)
+    """Without `methods`, all that can do what is asked."""
+    names = able_methods(bool(asked.get("survive"))) if methods is None else methods
+    runs = [Options.checked(aim.target is not None, method=name, **asked) for name in names]
+    for options in runs:
+        yield from search(photo, classifier, aim, options)
 
 
-def price_steps(photo: Photo, target: Target, model: Model) -> Iterator[Step]:
-    """From the top down: each run starts at noise that already meets its goal, and shrinks it."""
-    picture, classifier = load_photo(photo), load_model(model)
-    index = classifier.labels.resolve(target)
+def price_steps(photo: Image.Image, classifier: Classifier, aim: Aim) -> Iterator[Step]:
+    """From the top down, so that noise which met a higher threshold only has to shrink."""
     start = None
     for threshold in reversed(THRESHOLDS):
         iterations = WARM_ITERATIONS if start else None
-        options = make_options(
-            index is not None, minimal.METHOD.name, threshold, iterations=iterations
+        options = Options.checked(
+            aim.target is not None, threshold=threshold, iterations=iterations
         )
-        for step in search(picture, classifier, index, options, start):
+        for step in search(photo, classifier, aim, options, start):
             yield step
-        start = step.noise
+        if step.result and step.result.success and step.result.l2:
+            start = step.noise

@@ -93,7 +93,7 @@ def test_pgd_follows_a_tiny_gradient():
 @pytest.mark.parametrize("method", ["cw", "minimal", "deepfool"])
 def test_pure_black_and_white_can_move(method, colour):
     photo, model = Image.new("RGB", (SIDE, SIDE), colour), linear([0.4], [10])
-    result = advnoise.attack(photo, None, method, model, step_size=0.3 if method == "cw" else None)
+    result = advnoise.attack(photo, None, method, model)
     assert result.success
     assert 0 < result.l2_raw < 3
 

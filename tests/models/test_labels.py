@@ -24,7 +24,7 @@ from advnoise.models.labels import Labels, imagenet
     ],
 )
 def test_names_as_people_type_them(typed, index):
-    assert imagenet().resolve(typed) == index
+    assert getattr(imagenet().resolve(typed), "index", None) == index
 
 
 @pytest.mark.parametrize(
@@ -49,12 +49,14 @@ def test_what_names_no_single_class(typed, said):
 
 def test_every_class_can_be_typed():
     labels = imagenet()
-    assert [labels.resolve(labels.spelling(n)) for n in range(1000)] == list(range(1000))
+    assert [labels.resolve(labels.spelling(labels.one(n))).index for n in range(1000)] == list(
+        range(1000)
+    )
 
 
 def test_own_labels_that_look_like_numbers_or_like_each_other():
     labels = Labels(["5", "10", "A-", "A", "a", "-1"])
-    assert [labels.resolve(typed) for typed in ("5", 5, "10", "A-", "A", "a", "-1")] == [
+    assert [labels.resolve(typed).index for typed in ("5", 5, "10", "A-", "A", "a", "-1")] == [
         0,
         5,
         1,

@@ -80,14 +80,15 @@ def test_a_verified_file_an_honest_failure_or_an_input_error(size, mode, options
     crop_pct=st.sampled_from([0.7, 0.875, 1, 1.15]),
     crop_mode=st.sampled_from(["center", "squash", "border"]),
 )
-def test_the_canvas_predicts_the_real_pipeline(size, kept, interpolation, crop_pct, crop_mode):
+def test_the_grid_predicts_the_real_pipeline(size, kept, interpolation, crop_pct, crop_mode):
     preprocess = Preprocessing((3, *kept), interpolation, (0, 0, 0), (1, 1, 1), crop_pct, crop_mode)
     photo = speckled(size).point(lambda value: 64 + value // 2)
-    grid = Grid(photo, preprocess, preprocess(photo))
-    noise = torch.randint(-20, 21, grid.pixels.shape, generator=torch.Generator().manual_seed(0))
-    real = preprocess(grid.perturbation(noise / 255).add_to(photo))
-    error = (grid.model_input(noise / 255) - real).abs() * 255
+    grid = Grid.seen_by(photo, [preprocess])
+    resizer = Resizer(grid, preprocess, preprocess(photo))
+    levels = torch.randint(-20, 21, grid.pixels.shape, generator=torch.Generator().manual_seed(0))
+    noise = levels / 255
+    real = preprocess(grid.perturbation(noise).add_to(photo))
+    error = (resizer.model_input(noise) - real).abs() * 255
     assert error.mean() < 0.15  # ties, which Pillow breaks in fixed point
     assert error.max() < 2.01
-    effect = Resizer(photo, preprocess, grid.cell).effect(noise / 255)
-    assert (preprocess(photo) + effect - real).abs().max() * 255 < 3
+    assert (preprocess(photo) + resizer.effect(noise) - real).abs().max() * 255 < 3

@@ -103,7 +103,7 @@ class Explore:
             updates[self.pictures] = self._photo_alone(visitor)
             request = self._controls.request(visitor, *values)
             labels = self._site.menu.labels(values[0])
-            target = None if request.target is None else labels[request.target]
+            target = request.aim.target.name if request.aim.target else None
             visitor.past = [
                 (n, run) for n, run in visitor.past if _same_question(run.request, request)
             ]
@@ -228,7 +228,7 @@ def _whole(value: Any, low: int, high: int) -> int:
 
 
 def _same_question(one: Request, other: Request) -> bool:
-    return (one.photo, one.model, one.target) == (other.photo, other.model, other.target)
+    return (one.photo, one.model, one.aim) == (other.photo, other.model, other.aim)
 
 
 def _next_number(visitor: Visitor) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from advnoise.images import files
+from advnoise.images import files, formats
 from advnoise.images.photo import load_photo
 from advnoise.images.preview import Preview, reduced
 from advnoise.noise.perturbation import Perturbation
@@ -21,7 +21,7 @@ _decoding = threading.Semaphore(2)  # a large photo takes a gigabyte while it is
 
 def write(picture: Image.Image, path: Path) -> Path:
     with files.whole_file(path) as file:
-        picture.save(file, **files.LOSSLESS[".png"])
+        picture.save(file, **formats.PNG)
     return path
 
 

@@ -10,8 +10,8 @@ from advnoise.images.examples import FOLDER
 from advnoise.methods import METHODS, settings
 from advnoise.models.catalogue import DEFAULT_MODEL
 from advnoise.models.classifier import Classifier
-from advnoise.models.labels import Labels, Target
-from advnoise.options import Options, make_options
+from advnoise.models.labels import Aim, Labels, Target
+from advnoise.options import Options, flag
 from advnoise.ui.server.menu import Menu
 
 
@@ -24,20 +24,19 @@ def check_kept(file: Path) -> None:
 class Request:
     photo: Path
     model: str | Classifier
-    target: int | None
+    aim: Aim
     options: Options
 
     @classmethod
     def checked(
         cls, menu: Menu, photo: Path, model: str, target: Target, **asked: Any
     ) -> "Request":
-        index = menu.labels(model).resolve(target)
-        options = make_options(index is not None, **asked)
-        values = {"threshold": options.threshold, **options.settings}
+        aim = menu.labels(model).aim(target, asked.pop("true_label", None))
+        options = Options.checked(aim.target is not None, **asked)
         for setting in (settings.threshold(True), *METHODS[options.method].settings):
-            replace(setting, limits=setting.slider[:2]).checked(values[setting.name])
+            replace(setting, limits=setting.slider[:2]).checked(asked.get(setting.name))
         check_kept(photo)
-        return cls(photo, menu.model(model), index, options)
+        return cls(photo, menu.model(model), aim, options)
 
     def command(self, labels: Labels) -> str:
         """The command line that gives the same file."""
@@ -45,15 +44,8 @@ class Request:
             return "# The command takes timm names only. Use advnoise.attack(..., model=yours)."
         name = f"assets/{self.photo.name}" if self.photo.parent == FOLDER else self.photo.name
         words = ["advnoise", "attack", f"./{name}" if name.startswith(("-", "~")) else name]
-        if self.target is not None:
-            words += ["--target", labels.spelling(self.target)]
+        for name, classes in vars(self.aim).items():
+            words += [flag(name), labels.spelling(classes)] if classes else []
         if self.model != DEFAULT_MODEL:
             words += ["--model", self.model]
-        words += ["--method", self.options.method]
-        for setting, value in {
-            "threshold": self.options.threshold,
-            **self.options.settings,
-        }.items():
-            words += [f"--{setting.replace('_', '-')}", str(value)]
-        words += ["--keep-going"] * self.options.keep_going + ["--survive"] * self.options.survive
-        return shlex.join(words + ["--format", "jpeg"] * (self.options.format == "jpeg"))
+        return shlex.join(words + self.options.flags())

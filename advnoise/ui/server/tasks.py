@@ -7,7 +7,6 @@ from pathlib import Path
 
 from advnoise.images import files
 from advnoise.images.photo import load_photo
-from advnoise.methods import METHODS
 from advnoise.models.loading import Model, load_model
 from advnoise.reports.records import Finding, Record, Report
 from advnoise.search.loop import search
@@ -56,7 +55,7 @@ def attack(
     yield "Loading the model, which its first use downloads…"
     classifier = load_model(request.model)
     yield "Starting…"
-    for step in search(photo, classifier, request.target, request.options):
+    for step in search(photo, classifier, request.aim, request.options):
         if step.last or (folder / STOP_FILE).exists():
             break
         if watched:
@@ -81,14 +80,16 @@ def attack(
 
 
 def comparison(request: Request, folder: Path) -> Iterator[Finished | None]:
-    arguments = request.photo, request.target, request.model, request.options.threshold, METHODS
-    return _each_outcome(comparisons.comparison_steps(*arguments), folder)
+    options = request.options
+    shared = {"threshold": options.threshold, "survive": options.survive, "format": options.format}
+    photo, classifier = load_photo(request.photo), load_model(request.model)
+    steps = comparisons.comparison_steps(photo, classifier, request.aim, None, **shared)
+    yield from _each_outcome(steps, folder)
 
 
 def prices(request: Request, folder: Path) -> Iterator[Finished | None]:
-    return _each_outcome(
-        comparisons.price_steps(request.photo, request.target, request.model), folder
-    )
+    photo, classifier = load_photo(request.photo), load_model(request.model)
+    yield from _each_outcome(comparisons.price_steps(photo, classifier, request.aim), folder)
 
 
 def _each_outcome(steps: Iterable[Step], folder: Path) -> Iterator[Finished | None]:
@@ -103,8 +104,8 @@ def _each_outcome(steps: Iterable[Step], folder: Path) -> Iterator[Finished | No
 
 
 def findings(request: Request, _: Report, folder: Path, other_models: bool) -> Iterator[Finding]:
-    picture = result_path(request, folder)
-    return check.findings(picture, request.target, request.photo, request.model, other_models)
+    picture, photo = load_photo(result_path(request, folder)), load_photo(request.photo)
+    yield from check.findings(picture, load_model(request.model), request.aim, photo, other_models)
 
 
 def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
