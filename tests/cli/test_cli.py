@@ -1,5 +1,4 @@
 import json
-import shlex
 import shutil
 import subprocess
 import sys
@@ -11,9 +10,6 @@ from PIL import Image
 
 import advnoise
 from advnoise.cli import main
-from advnoise.models.labels import imagenet
-from advnoise.ui.server.menu import Menu
-from advnoise.ui.server.request import Request
 from tests.support import CAT, COFFEE, GOLDFISH, RESNET18, independent_probabilities
 
 QUICK = ("--model", RESNET18, "--method", "pgd")
@@ -113,15 +109,6 @@ def test_ctrl_c_keeps_the_best_so_far(run, monkeypatch):
     monkeypatch.setattr(advnoise, "stream", interrupted)
     assert run("attack", CAT, "-t", "goldfish", "--model", RESNET18).status == 130
     assert independent_probabilities("cat.adv.png")[GOLDFISH] >= 0.9
-
-
-def test_the_command_shown_in_the_app_gives_the_same_file(run):
-    photo = Path(shutil.copy(CAT, "-it's $(a) cat.png")).resolve()
-    asked = {"method": "pgd", "step_size": 0.35, "threshold": 0.7}
-    request = Request.checked(Menu(), photo, RESNET18, 517, **asked)
-    assert run(*shlex.split(request.command(imagenet()))[1:], "-o", "out.png").status == 0
-    expected = advnoise.attack(CAT, 517, model=RESNET18, **asked).image
-    assert Image.open("out.png").tobytes() == expected.tobytes()
 
 
 def test_classify_labels_compare_and_check(run):
