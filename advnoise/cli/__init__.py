@@ -58,6 +58,7 @@ def classify(
 def compare(
     photo: Path,
     target: options.Target = None,
+    true_label: options.TrueLabel = None,
     threshold: options.Threshold = None,
     model: options.Model = DEFAULT_MODEL,
     as_json: options.Json = False,
@@ -65,7 +66,8 @@ def compare(
     """Run every method at its defaults on one photo and goal. Writes no files."""
     picture = advnoise.load_photo(photo)
     widths, reached = (15, 7, 24, 11, 6, 10, 7), False
-    for number, result in enumerate(advnoise.compare(picture, target, model, threshold)):
+    results = advnoise.compare(picture, target, model, threshold, true_label=true_label)
+    for number, result in enumerate(results):
         reached |= result.success
         if as_json:
             options.print_json({"photo": str(photo), **result.to_dict(), "output": None})
@@ -80,6 +82,7 @@ def compare(
 def check(
     picture: Path,
     target: options.Target = None,
+    true_label: options.TrueLabel = None,
     original: Annotated[Path | None, typer.Option(help="The photo without noise.")] = None,
     other_models: Annotated[
         bool, typer.Option("--other-models", help="Also ask the other models in the app's menu.")
@@ -87,9 +90,12 @@ def check(
     model: options.Model = DEFAULT_MODEL,
     as_json: options.Json = False,
 ) -> None:
-    """Show what JPEG, resizing and filters do to a result. Needs --target or --original."""
+    """Show what JPEG, resizing and filters do to a result.
+
+    Needs --target, --true-label or --original.
+    """
     noisy = advnoise.load_photo(picture)
-    findings = advnoise.check(noisy, target, original, model, other_models)
+    findings = advnoise.check(noisy, target, original, model, other_models, true_label=true_label)
     if as_json:
         rows = [asdict(finding) for finding in findings]
         options.print_json({"photo": str(picture), **rows[0], "findings": rows})
@@ -103,25 +109,31 @@ def check(
 
 @cli.command()
 def labels(
-    word: Annotated[list[str] | None, typer.Argument(help="Only classes with this.")] = None,
+    word: Annotated[list[str] | None, typer.Argument(help="Only names with this.")] = None,
     model: options.Model = DEFAULT_MODEL,
     as_json: options.Json = False,
 ) -> None:
-    """List the model's classes."""
+    """List the model's classes, or search them and their groups, the best match first."""
     known = known_labels(model)
     if known is None:
         from advnoise.models.loading import load_model
 
         known = load_model(model).labels
     wanted = " ".join(word or [])
-    found = known.search(wanted)
-    if not found:
-        known.resolve(wanted)  # raises, naming the nearest
-    for index in found:
+    found = known.search(wanted, near_misses=False) or [
+        known.resolve(wanted) or known.unknown(wanted)  # raises, naming the cause or the nearest
+    ]
+    if named := known.find(wanted):
+        found[1:1] = map(known.one, named.indices)
+    for classes in dict.fromkeys(found):
+        index, text = classes.index, known.describe(classes)
         if as_json:
-            options.print_json({"index": index, "label": known[index]})
+            members = {"indices": classes.indices} if index is None else {}
+            options.print_json({"index": index, "label": classes.name, **members})
+        elif index is None:
+            typer.echo(f"{'':4}  {text}")
         else:
-            typer.echo(f"{index:4}  {known.describe(index)}")
+            typer.echo(f"{index:4}  {', '.join([text, *known.synonyms(index)])}")
 
 
 @cli.command()

@@ -1,17 +1,17 @@
-"""Class names, and finding the class that a person means."""
+"""Class names, and finding the class or group that a person means."""
 
-import difflib
 import functools
 import operator
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib import resources
 
 from advnoise.errors import InputError
+from advnoise.models.ranking import Fit, Ranking
+from advnoise.models.words import Glossary, plain, read_table
 
 ANY_OTHER = "any other class"
+LONGEST_TEXT = 200
 Target = str | int | None
 
 
@@ -43,25 +43,16 @@ class Aim:
     true_label: Classes | None = None
 
 
-def _plain(text: str) -> str:
-    """The text without case, accents, quotes or separators."""
-    text = unicodedata.normalize("NFKD", text).casefold()
-    text = re.sub("[\u0300-\u036f\u200b\ufeff'\"\u2018\u2019\u201c\u201d]", "", text)
-    return re.sub(r"[\s_,\u2010-\u2014-]+", "", text)
-
-
 class Labels:
     """A model's classes. Names can collide, so a class is known by its index."""
 
     def __init__(self, names: Sequence[str], aliases: Sequence[Sequence[str]] = ()) -> None:
         self.names = list(names)
         self.aliases = [list(group) for group in aliases] or [[] for _ in self.names]
-        self._by_name: dict[str, list[int]] = {}
-        self._by_alias: dict[str, list[int]] = {}
-        for index, name in enumerate(self.names):
-            self._by_name.setdefault(_plain(name), []).append(index)
-            for alias in {_plain(alias) for alias in self.aliases[index]}:
-                self._by_alias.setdefault(alias, []).append(index)
+        each = [self.one(index) for index in range(len(self.names))]
+        self._names = Glossary(zip(self.names, each, strict=True))
+        self._synonyms = Glossary((a, one) for one in each for a in self.aliases[one.indices[0]])
+        self._own_labels = not any(self.aliases)
 
     @classmethod
     def from_wordnet(cls, rows: Sequence[Sequence[str]]) -> "Labels":
@@ -76,23 +67,8 @@ class Labels:
     def __getitem__(self, index: int) -> str:
         return self.names[index]
 
-    def describe(self, index: int) -> str:
-        """The name with all its synonyms."""
-        name = self.names[index]
-        return next((a for a in self.aliases[index] if a.startswith(f"{name}, ")), name)
-
-    def spelling(self, classes: Classes) -> str:
-        """What to type for these: their name, or the number where the name is shared."""
-        unique = self._by_name[_plain(classes.name)] == [classes.index]
-        return classes.name if unique else str(classes.index)
-
-    def search(self, word: str) -> list[int]:
-        """Every class that has this index, or these letters in one of its names."""
-        wanted = _plain(word)
-        if wanted.isdecimal():
-            return [n for n in range(len(self)) if str(n) == (wanted.lstrip("0") or "0")]
-        spellings = [*self._by_name.items(), *self._by_alias.items()]
-        return sorted({index for name, found in spellings if wanted in name for index in found})
+    def one(self, index: int) -> Classes:
+        return Classes(self.names[index], (index,))
 
     def aim(self, target: Target, true_label: Target = None) -> Aim:
         aim = Aim(self.resolve(target), self.resolve(true_label))
@@ -100,57 +76,169 @@ class Labels:
             raise InputError("A true label is for a run without a target. Give only one of them.")
         return aim
 
-    def one(self, index: int) -> Classes:
-        return Classes(self.names[index], (index,))
-
     def resolve(self, target: Target) -> Classes | None:
         """The classes that `target` stands for, or None for any other class."""
-        index = self._index(target)
-        return None if index is None else self.one(index)
-
-    def _index(self, target: Target) -> int | None:
         if target is None:
             return None
         if not isinstance(target, str):
             if isinstance(target, bool) or not hasattr(target, "__index__"):
                 raise InputError(f"The target must be a class name or index, not {target!r}.")
-            return self._checked(operator.index(target))
-        if self.names.count(target) == 1 and not any(self.aliases):  # own labels: "a" is not "A"
-            return self.names.index(target)
-        if re.fullmatch(r"\s*-?\d{1,18}\s*", target):
-            return self._checked(int(target))
-        wanted = _plain(target[:200])
-        found = self._by_name.get(wanted) or self._by_alias.get(wanted, [])
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise InputError(
-                f'"{target}" names several classes: {self._list(found)}. Give the number.'
-            )
-        if wanted == _plain(ANY_OTHER):
-            return None
-        if not wanted:
+            return self._numbered(operator.index(target))
+        if found := self.find(target):
+            return found
+        if (number := _number(target)) is not None:
+            return self._numbered(number)
+        if meanings := self._meanings(target):
+            if len(meanings) == 1:
+                raise InputError(f'Every class is in the group "{meanings[0].name}". Name fewer.')
+            raise InputError(f'"{target[:80]}" could mean {self._list(meanings)}. Say which.')
+        if not plain(target):
             raise InputError(f'The target is blank. Name a class, or say "{ANY_OTHER}".')
-        raise InputError(f'No class is called "{target[:80]}". {self._suggest(wanted)}')
+        return None if plain(target) == plain(ANY_OTHER) else self.unknown(target)
 
-    def _checked(self, index: int) -> int:
+    def find(self, text: str) -> Classes | None:
+        """The class or group that the text names. None unless there is exactly one."""
+        meanings = self._meanings(text)
+        return meanings[0] if len(meanings) == 1 and self._can_be_goal(meanings[0]) else None
+
+    def unknown(self, text: str) -> Classes:
+        """What `resolve` does with words that name nothing."""
+        start = text[:LONGEST_TEXT]
+        nearest = self._ranking.containing(start, Fit.WORD_START) or self._ranking.near(start)
+        advice = f"Nearest: {self._list(nearest[:5])}." if nearest else "See `advnoise labels`."
+        raise InputError(f'No class is called "{text[:80]}". {advice}')
+
+    def search(self, text: str, near_misses: bool = True) -> list[Classes]:
+        """Classes and groups, the best match first. Without text, every class in order."""
+        if not plain(text):
+            return [self.one(index) for index in range(len(self))]
+        found = list(filter(self._can_be_goal, self._meanings(text)))
+        text = text[:LONGEST_TEXT]
+        if _number(text) is None:
+            found += self._ranking.containing(text)
+            if near_misses and not self._ranking.containing(text, Fit.WORD_START):
+                found += [] if self._meanings(text) else self._ranking.near(text)
+        return list(dict.fromkeys(found))
+
+    def describe(self, classes: Classes) -> str:
+        """A short text that `resolve` maps back: "zebra", "crane (bird)", "dog (118 classes)"."""
+        if classes.index is None:
+            return _with_size(classes)
+        return next(text for text in self._descriptions(classes) if self.find(text) == classes)
+
+    def spelling(self, classes: Classes) -> str:
+        """The least to type for these."""
+        return classes.name if self.find(classes.name) == classes else self.describe(classes)
+
+    def synonyms(self, index: int) -> list[str]:
+        """The class's other names in WordNet."""
+        lists = (a for a in self.aliases[index] if a.startswith(f"{self.names[index]}, "))
+        return next(lists, "").split(", ")[1:]
+
+    def _meanings(self, text: str) -> list[Classes]:
+        """The closest reading wins. In each, a name beats a synonym, and that beats a group."""
+        if self._own_labels and self.names.count(text) == 1:  # "a" is not "A", nor "5" class 5
+            return [self.one(self.names.index(text))]
+        if (number := _number(text)) is not None:
+            return [self.one(number)] if 0 <= number < len(self) else []
+        for read in Glossary.exact, Glossary.without_article, Glossary.in_other_number:
+            for glossary in self._glossaries():
+                if found := read(glossary, text[:LONGEST_TEXT]):
+                    return found
+        name, _, rest = text.rpartition("(")
+        numbered = self._meanings(rest[:-1]) if re.fullmatch(r"\d+\)", rest) else []
+        return [one for one in numbered if plain(one.name) == plain(name)]
+
+    def _glossaries(self) -> Iterator[Glossary[Classes]]:
+        """One at a time, since most look-ups end before the groups are needed."""
+        yield self._names
+        yield self._synonyms
+        yield self._groups
+        yield self._qualified
+
+    @functools.cached_property
+    def _groups(self) -> Glossary[Classes]:
+        """The narrowest first. A word above a single class is one more name for that class."""
+        entries = []
+        for words, indices in _groups_among(self):
+            group = Classes(words[0], indices) if len(indices) > 1 else self.one(indices[0])
+            entries += [(word, group) for word in words]
+        return Glossary(entries)
+
+    @functools.cached_property
+    def _qualified(self) -> Glossary[Classes]:
+        """Groups with their sizes, and shared names with each group that they are in."""
+        groups = self._groups.entries
+        entries = [(_with_size(group), group) for _, group in groups if group.index is None]
+        for name, one in self._names.entries if groups else ():
+            if len(self._names.exact(name)) > 1:
+                entries += [(f"{name} {kind}", one) for kind in self._kinds(one)]
+        return Glossary(entries)
+
+    @functools.cached_property
+    def _ranking(self) -> Ranking[Classes]:
+        groups = [entry for entry in self._groups.entries if self._can_be_goal(entry[1])]
+        first = [(word, group) for word, group in groups if word == group.name]
+        synonyms = [entry for entry in self._synonyms.entries if ", " not in entry[0]]
+        return Ranking(self._names.entries + first, synonyms, groups)
+
+    def _kinds(self, one: Classes) -> Iterator[str]:
+        """What the class is a kind of, from the narrowest: "bird", "wading bird", "animal"."""
+        for word, group in self._groups.entries:
+            if one.indices[0] in group.indices:
+                yield from (word.split()[-1], word)
+
+    def _descriptions(self, one: Classes) -> Iterator[str]:
+        yield one.name
+        yield from (f"{one.name} ({kind})" for kind in self._kinds(one))
+        yield f"{one.name} ({one.index})"
+
+    def _can_be_goal(self, classes: Classes) -> bool:
+        return classes.index is not None or len(classes.indices) < len(self)
+
+    def _numbered(self, index: int) -> Classes:
         if not 0 <= index < len(self):
             raise InputError(f"There is no class {index}: they run from 0 to {len(self) - 1}.")
-        return index
+        return self.one(index)
 
-    def _list(self, indices: Sequence[int]) -> str:
-        return "; ".join(f"{index} ({self.describe(index)})" for index in indices)
+    def _list(self, found: Sequence[Classes]) -> str:
+        return "; ".join(
+            f'"{self.describe(classes)}"' + ("" if classes.index is None else f" ({classes.index})")
+            for classes in found
+        )
 
-    def _suggest(self, wanted: str) -> str:
-        spellings = self._by_alias | self._by_name
-        nearest = [n for n, name in enumerate(self.names) if wanted in map(_plain, name.split())]
-        for name in difflib.get_close_matches(wanted, spellings, n=5):
-            nearest += [index for index in spellings[name] if index not in nearest]
-        return f"Nearest: {self._list(nearest[:5])}." if nearest else "See `advnoise labels`."
+
+def _number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"\s*-?\d{1,18}\s*", text) else None
+
+
+def _with_size(group: Classes) -> str:
+    return f"{group.name} ({len(group.indices)} classes)"
+
+
+def _groups_among(labels: Labels) -> Iterator[tuple[list[str], tuple[int, ...]]]:
+    """WordNet's groups, as words and indices, if every label is one of ImageNet's classes.
+
+    Otherwise a group could lack a class that belongs in it, and leaving it would prove nothing.
+    """
+    known, places = imagenet(), dict[int, list[int]]()
+    for index, name in enumerate(labels.names):
+        ids = [alias for alias in labels.aliases[index] if re.fullmatch(r"n\d{8}", alias)]
+        text = ids[0] if ids else name
+        found = [c.indices[0] for c in known._names.exact(text) or known._synonyms.exact(text)]
+        if index in found and len(labels) == len(known):  # the order says which crane it is
+            found = [index]
+        elif not found and labels is not known:
+            found = [c.indices[0] for c in known._qualified.without_article(text)]
+        if len(found) != 1:
+            return
+        places.setdefault(found[0], []).append(index)
+    for words, members in read_table("groups.tsv"):
+        if indices := sorted(n for member in members.split() for n in places.get(int(member), ())):
+            yield words.split(", "), tuple(indices)
 
 
 @functools.cache
 def imagenet() -> Labels:
     """The 1000 classes of ILSVRC 2012, with their WordNet ids and synonyms."""
-    table = resources.files("advnoise.models").joinpath("imagenet.tsv").read_text("utf-8")
-    return Labels.from_wordnet([line.split("\t") for line in table.splitlines()])
+    return Labels.from_wordnet(read_table("imagenet.tsv"))

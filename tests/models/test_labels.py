@@ -30,10 +30,10 @@ def test_names_as_people_type_them(typed, index):
 @pytest.mark.parametrize(
     ("typed", "said"),
     [
-        ("golden retreiver", "207 .golden retriever"),
+        ("golden retreiver", "golden retriever. .207"),
         ("crane", "134.*517"),
         ("Cardigan", "264.*474"),
-        ("shark", "great white shark"),
+        ("great white", "great white shark"),
         ("1000", "0 to 999"),
         ("-1", "0 to 999"),
         (-1, "0 to 999"),

@@ -187,7 +187,9 @@ def _range(setting: Setting) -> dict[str, Any]:
 
 
 def _target_list(labels: Labels, current: int | None = None) -> dict[str, Any]:
-    choices = [(f"{labels.describe(index)} ({index})", index) for index in range(len(labels))]
+    choices = [
+        (f"{labels.describe(labels.one(index))} ({index})", index) for index in range(len(labels))
+    ]
     if current is None or current >= len(labels):
         current = labels.names.index(FIRST_TARGET) if FIRST_TARGET in labels.names else NO_TARGET
     return {"choices": [(ANY_OTHER, NO_TARGET), *choices], "value": current}
