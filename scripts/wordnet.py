@@ -9,11 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MODELS = Path(__file__).parent.parent / "advnoise" / "models"
+# A second sense counts too if it has this share of the main one's uses, and the same...
+SHARE_FOR_SIBLING = 0.2  # ...hypernym
+SHARE_FOR_KIND = 0.5  # ...kind
 
 
 @dataclass(frozen=True)
 class Synset:
-    words: list[str]
+    kind: str  # the lexicographer's file: animals, artefacts, foods and so on
+    uses: dict[str, int]  # each word's count in the tagged corpus, plus one
     hypernyms: list[str]
 
 
@@ -25,11 +29,16 @@ def records(file: Path) -> Iterator[list[str]]:
 
 
 def read_synsets(folder: Path) -> dict[str, Synset]:
+    counts = {key: int(count) for key, _, count in records(folder / "cntlist.rev")}
     synsets = {}
-    for offset, _, _, count, *rest in records(folder / "data.noun"):
-        end = 2 * int(count, 16)
+    for offset, kind, _, size, *rest in records(folder / "data.noun"):
+        end = 2 * int(size, 16)
+        uses = {
+            word: 1 + counts.get(f"{word.lower()}%1:{kind}:{int(number, 16):02}::", 0)
+            for word, number in zip(rest[:end:2], rest[1:end:2], strict=True)
+        }
         hypernyms = [rest[n + 1] for n in range(end + 1, len(rest), 4) if rest[n] == "@"]
-        synsets[offset] = Synset(rest[:end:2], hypernyms)
+        synsets[offset] = Synset(kind, uses, hypernyms)
     return synsets
 
 
@@ -39,21 +48,45 @@ def ancestors(offset: str, synsets: dict[str, Synset]) -> set[str]:
 
 
 def groups(folder: Path) -> Iterator[str]:
-    """A row for each synset above a class, the narrowest first: its words, and its classes."""
+    """A row for each group, the narrowest first: its words, and its classes."""
     synsets = read_synsets(folder)
     senses = {word: rest[-int(count) :] for word, _, count, *rest in records(folder / "index.noun")}
-    below: dict[str, list[int]] = {}
+    below: dict[str, set[int]] = {}
     for index, row in enumerate((MODELS / "imagenet.tsv").read_text("utf-8").splitlines()):
         for offset in ancestors(row[1:9], synsets):
-            below.setdefault(offset, []).append(index)
+            below.setdefault(offset, set()).add(index)
 
-    def everyday_sense(word: str) -> str:
-        """WordNet lists a word's senses with the most frequent first."""
-        return next(sense for sense in senses[word.lower()] if sense in below)
+    def everyday(word: str) -> tuple[str, set[int]]:
+        """The word's main sense, and the classes of the senses that go with it.
 
-    for offset in sorted(below, key=lambda o: (len(below[o]), -len(ancestors(o, synsets)), o)):
-        if words := [word for word in synsets[offset].words if everyday_sense(word) == offset]:
-            yield f"{', '.join(words)}\t{' '.join(map(str, below[offset]))}"
+        The main sense is common both in English and in ImageNet: a "plant" is no lumbermill.
+        WordNet splits hairs, as between two kinds of "helmet", so close senses are joined.
+        """
+        uses = {
+            sense: max(n for w, n in synsets[sense].uses.items() if w.lower() == word.lower())
+            for sense in senses[word.lower()]
+            if sense in below
+        }
+        main = max(uses, key=lambda sense: uses[sense] * len(below[sense]))
+
+        def close(sense: str) -> bool:
+            this, that, share = synsets[sense], synsets[main], uses[sense] / uses[main]
+            return (
+                bool(below[sense] & below[main])
+                or (this.hypernyms == that.hypernyms and share >= SHARE_FOR_SIBLING)
+                or (this.kind == that.kind and share >= SHARE_FOR_KIND)
+            )
+
+        return main, {index for sense in filter(close, uses) for index in below[sense]}
+
+    rows: dict[tuple[str, tuple[int, ...]], list[str]] = {}
+    for offset in sorted(below, key=lambda offset: (-len(ancestors(offset, synsets)), offset)):
+        for word in synsets[offset].uses:
+            main, classes = everyday(word)
+            if main == offset:
+                rows.setdefault((offset, tuple(sorted(classes))), []).append(word)
+    for (_, indices), words in sorted(rows.items(), key=lambda row: len(row[0][1])):
+        yield f"{', '.join(words)}\t{' '.join(map(str, indices))}"
 
 
 def plurals(folder: Path) -> Iterator[str]:

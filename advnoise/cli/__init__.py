@@ -13,6 +13,7 @@ from advnoise.cli import options, paths
 from advnoise.cli.attack import attack
 from advnoise.errors import InputError
 from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
+from advnoise.models.labels import Labels
 from advnoise.reports import tables
 from advnoise.reports.sentences import percent
 
@@ -49,8 +50,10 @@ def classify(
             options.print_json({"photo": str(photo), **first, **rest})
         else:
             typer.echo(photo)
+            known = _labels_of(model)
             for p in top:
-                typer.echo(f"  {percent(p.probability):>6}  {p.label} ({p.index})")
+                name = known.describe(known.one(p.index)).removesuffix(f" ({p.index})")
+                typer.echo(f"  {percent(p.probability):>6}  {name} ({p.index})")
     raise typer.Exit(status)
 
 
@@ -114,11 +117,7 @@ def labels(
     as_json: options.Json = False,
 ) -> None:
     """List the model's classes, or search them and their groups, the best match first."""
-    known = known_labels(model)
-    if known is None:
-        from advnoise.models.loading import load_model
-
-        known = load_model(model).labels
+    known = _labels_of(model)
     wanted = " ".join(word or [])
     found = known.search(wanted, near_misses=False) or [
         known.resolve(wanted) or known.unknown(wanted)  # raises, naming the cause or the nearest
@@ -146,6 +145,14 @@ def app(
 ) -> None:
     """Start the app."""
     advnoise.launch(model, host=host, port=port)
+
+
+def _labels_of(model: str) -> Labels:
+    if known := known_labels(model):
+        return known
+    from advnoise.models.loading import load_model
+
+    return load_model(model).labels
 
 
 def main() -> None:

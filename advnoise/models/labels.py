@@ -4,43 +4,15 @@ import functools
 import operator
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from advnoise.errors import InputError
-from advnoise.models.ranking import Fit, Ranking
+from advnoise.models.classes import ANY_OTHER, Aim, Classes, Prediction, Target
+from advnoise.models.ranking import Ranking
 from advnoise.models.words import Glossary, plain, read_table
 
-ANY_OTHER = "any other class"
+__all__ = ["ANY_OTHER", "Aim", "Classes", "Labels", "Prediction", "Target", "imagenet"]
+
 LONGEST_TEXT = 200
-Target = str | int | None
-
-
-@dataclass(frozen=True)
-class Prediction:
-    index: int
-    label: str
-    probability: float
-
-
-@dataclass(frozen=True)
-class Classes:
-    """One class, or a group of them such as "dog"."""
-
-    name: str
-    indices: tuple[int, ...]
-
-    @property
-    def index(self) -> int | None:
-        """None for a group."""
-        return self.indices[0] if len(self.indices) == 1 else None
-
-
-@dataclass(frozen=True)
-class Aim:
-    """The classes to reach or, without a target, to leave. Neither: leave what the model says."""
-
-    target: Classes | None = None
-    true_label: Classes | None = None
 
 
 class Labels:
@@ -103,8 +75,7 @@ class Labels:
 
     def unknown(self, text: str) -> Classes:
         """What `resolve` does with words that name nothing."""
-        start = text[:LONGEST_TEXT]
-        nearest = self._ranking.containing(start, Fit.WORD_START) or self._ranking.near(start)
+        nearest = self._ranking.suggestions(text[:LONGEST_TEXT])
         advice = f"Nearest: {self._list(nearest[:5])}." if nearest else "See `advnoise labels`."
         raise InputError(f'No class is called "{text[:80]}". {advice}')
 
@@ -112,19 +83,18 @@ class Labels:
         """Classes and groups, the best match first. Without text, every class in order."""
         if not plain(text):
             return [self.one(index) for index in range(len(self))]
-        found = list(filter(self._can_be_goal, self._meanings(text)))
-        text = text[:LONGEST_TEXT]
+        found = self._meanings(text)
         if _number(text) is None:
-            found += self._ranking.containing(text)
-            if near_misses and not self._ranking.containing(text, Fit.WORD_START):
-                found += [] if self._meanings(text) else self._ranking.near(text)
-        return list(dict.fromkeys(found))
+            guesses = self._ranking.near(text[:LONGEST_TEXT]) if near_misses and not found else []
+            found += self._ranking.containing(text[:LONGEST_TEXT]) + guesses
+        return list(filter(self._can_be_goal, dict.fromkeys(found)))
 
     def describe(self, classes: Classes) -> str:
         """A short text that `resolve` maps back: "zebra", "crane (bird)", "dog (118 classes)"."""
         if classes.index is None:
             return _with_size(classes)
-        return next(text for text in self._descriptions(classes) if self.find(text) == classes)
+        fitting = (text for text in self._descriptions(classes) if self.find(text) == classes)
+        return next(fitting, str(classes.index))
 
     def spelling(self, classes: Classes) -> str:
         """The least to type for these."""
@@ -159,10 +129,18 @@ class Labels:
     @functools.cached_property
     def _groups(self) -> Glossary[Classes]:
         """The narrowest first. A word above a single class is one more name for that class."""
+        ours: dict[int, list[int]] = {}
+        for index in range(len(self)):
+            place = imagenet()._place_of(self, index)
+            if place is None:  # it might belong in any group, so leaving one would prove nothing
+                return Glossary([])
+            ours.setdefault(place, []).append(index)
         entries = []
-        for words, indices in _groups_among(self):
-            group = Classes(words[0], indices) if len(indices) > 1 else self.one(indices[0])
-            entries += [(word, group) for word in words]
+        for lemmas, members in read_table("groups.tsv"):
+            words = lemmas.split(", ")
+            if indices := sorted(n for place in members.split() for n in ours.get(int(place), ())):
+                group = Classes(words[0], (*indices,)) if indices[1:] else self.one(indices[0])
+                entries += [(word, group) for word in words]
         return Glossary(entries)
 
     @functools.cached_property
@@ -178,9 +156,22 @@ class Labels:
     @functools.cached_property
     def _ranking(self) -> Ranking[Classes]:
         groups = [entry for entry in self._groups.entries if self._can_be_goal(entry[1])]
-        first = [(word, group) for word, group in groups if word == group.name]
+        shown = [(self.describe(one), one) for _, one in self._names.entries]
+        shown += [(word, group) for word, group in groups if word == group.name]
         synonyms = [entry for entry in self._synonyms.entries if ", " not in entry[0]]
-        return Ranking(self._names.entries + first, synonyms, groups)
+        return Ranking(shown, synonyms + groups)
+
+    def _place_of(self, labels: "Labels", index: int) -> int | None:
+        """The index here of a class in another list, by its WordNet id or its name."""
+        if labels is self:
+            return index
+        ids = [alias for alias in labels.aliases[index] if re.fullmatch(r"n\d{8}", alias)]
+        text = ids[0] if ids else labels[index]
+        found = self._names.exact(text) + self._synonyms.exact(text)
+        if len(labels) == len(self) and self.one(index) in found:  # the order says which crane
+            return index
+        found = self._names.exact(text) or found or self._qualified.without_article(text)
+        return found[0].index if len(found) == 1 else None
 
     def _kinds(self, one: Classes) -> Iterator[str]:
         """What the class is a kind of, from the narrowest: "bird", "wading bird", "animal"."""
@@ -214,28 +205,6 @@ def _number(text: str) -> int | None:
 
 def _with_size(group: Classes) -> str:
     return f"{group.name} ({len(group.indices)} classes)"
-
-
-def _groups_among(labels: Labels) -> Iterator[tuple[list[str], tuple[int, ...]]]:
-    """WordNet's groups, as words and indices, if every label is one of ImageNet's classes.
-
-    Otherwise a group could lack a class that belongs in it, and leaving it would prove nothing.
-    """
-    known, places = imagenet(), dict[int, list[int]]()
-    for index, name in enumerate(labels.names):
-        ids = [alias for alias in labels.aliases[index] if re.fullmatch(r"n\d{8}", alias)]
-        text = ids[0] if ids else name
-        found = [c.indices[0] for c in known._names.exact(text) or known._synonyms.exact(text)]
-        if index in found and len(labels) == len(known):  # the order says which crane it is
-            found = [index]
-        elif not found and labels is not known:
-            found = [c.indices[0] for c in known._qualified.without_article(text)]
-        if len(found) != 1:
-            return
-        places.setdefault(found[0], []).append(index)
-    for words, members in read_table("groups.tsv"):
-        if indices := sorted(n for member in members.split() for n in places.get(int(member), ())):
-            yield words.split(", "), tuple(indices)
 
 
 @functools.cache

@@ -2,11 +2,12 @@
 
 import difflib
 import itertools
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Generic
 
-from advnoise.models.words import Meaning, bare, plurals, split
+from advnoise.models.words import Meaning, bare, plurals
 
 LEAST_LIKENESS = 0.8  # difflib's ratio: one wrong letter in five
 MOST_WORDS = 8
@@ -24,8 +25,9 @@ class Fit(IntEnum):
 
 
 class Name:
-    def __init__(self, text: str) -> None:
-        self.words = split(text)
+    def __init__(self, text: str, shown: bool) -> None:
+        self.shown = shown
+        self.words = bare(text)
         self.letters = "".join(self.words)
         self.breaks = [0, *itertools.accumulate(map(len, self.words))]
 
@@ -43,14 +45,14 @@ class Name:
 
 
 class Ranking(Generic[Meaning]):
-    """Among equal fits, a name from an earlier list comes first, and then a shorter one."""
+    """Among equal fits, a name that lists show beats a synonym, and a short one a long one."""
 
-    def __init__(self, *lists: Sequence[tuple[str, Meaning]]) -> None:
-        self._names = [
-            (Name(text), meaning)
-            for entries in lists
-            for text, meaning in sorted(entries, key=lambda entry: len(entry[0]))
-        ]
+    def __init__(
+        self, shown: Sequence[tuple[str, Meaning]], synonyms: Sequence[tuple[str, Meaning]]
+    ) -> None:
+        self._names = [(Name(text, True), meaning) for text, meaning in shown]
+        self._names += [(Name(text, False), meaning) for text, meaning in synonyms]
+        self._names.sort(key=lambda entry: (not entry[0].shown, len(entry[0].letters)))
         # Whole names and single words, each with its plurals.
         self._singular: dict[str, str] = {}
         for name, _ in self._names:
@@ -59,21 +61,28 @@ class Ranking(Generic[Meaning]):
                     self._singular.setdefault("".join(words[:-1]) + form, "".join(words))
         self._spellings = sorted(set(self._singular.values()))
 
-    def containing(self, text: str, worst: Fit = Fit.INSIDE) -> list[Meaning]:
-        """Those with these letters in a name, or with these words in the singular."""
-        letters = "".join(bare(text))
-        fits = self._fits(letters, worst) + self._fits("".join(split(text)), worst)
-        fits += self._fits(self._singular.get(letters, ""), Fit.WORDS)
-        return _in_order(fits)
+    def containing(self, text: str) -> list[Meaning]:
+        """Those with these letters in a name. One that has several such names recurs."""
+        return [meaning for _, _, meaning in self._fits(text)]
 
     def near(self, text: str) -> list[Meaning]:
-        """Those that the text misspells, and then those that share words with it."""
+        """Those that the text misspells, and then those that share most words with it."""
         words = bare(text)[:MOST_WORDS]
-        found = [m for like in self._like("".join(words)) for m in self.containing(like, Fit.WORDS)]
+        found = [m for like in self._like("".join(words)) for m in self._evident(like, Fit.WORDS)]
         if len(words) > 1:
-            each = [self.containing(word, Fit.WORDS) for word in reversed(words) if len(word) > 2]
-            shared = [meaning for meanings in each for meaning in meanings]
-            found += sorted(shared, key=shared.count, reverse=True)
+            each = [self._evident(word, Fit.WORDS) for word in reversed(words) if len(word) > 2]
+            in_turn = itertools.chain.from_iterable(itertools.zip_longest(*each))
+            found += [meaning for meaning, _ in Counter(filter(None, in_turn)).most_common()]
+        return list(dict.fromkeys(found))
+
+    def suggestions(self, text: str) -> list[Meaning]:
+        """For a text that names nothing. Letters inside a word are too poor a reason."""
+        return self._evident(text, Fit.WORD_START) or self.near(text)
+
+    def _evident(self, text: str, worst: Fit) -> list[Meaning]:
+        """Part of a synonym does not count: nobody sees why "puppy" would give an axolotl."""
+        fits = self._fits(text)
+        found = (m for fit, name, m in fits if fit <= (worst if name.shown else Fit.NAME))
         return list(dict.fromkeys(found))
 
     def _like(self, letters: str) -> list[str]:
@@ -85,10 +94,13 @@ class Ranking(Generic[Meaning]):
         alike = difflib.get_close_matches(letters, self._spellings, 5, LEAST_LIKENESS)
         return sorted(swaps.intersection(self._spellings)) + alike
 
-    def _fits(self, letters: str, worst: Fit) -> list[tuple[Fit, Meaning]]:
-        holding = [(name, m) for name, m in self._names if letters and letters in name.letters]
-        return [(fit, m) for name, m in holding if (fit := name.fit(letters)) <= worst]
-
-
-def _in_order(fits: Iterable[tuple[Fit, Meaning]]) -> list[Meaning]:
-    return list(dict.fromkeys(meaning for _, meaning in sorted(fits, key=lambda pair: pair[0])))
+    def _fits(self, text: str) -> list[tuple[Fit, Name, Meaning]]:
+        """The best first. A plural also finds its singular, as whole words."""
+        typed = "".join(bare(text))
+        fits = [
+            (fit, name, meaning)
+            for letters, worst in ((typed, Fit.INSIDE), (self._singular.get(typed), Fit.WORDS))
+            for name, meaning in self._names
+            if letters and letters in name.letters and (fit := name.fit(letters)) <= worst
+        ]
+        return sorted(fits, key=lambda entry: entry[0])
