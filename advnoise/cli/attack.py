@@ -1,18 +1,23 @@
 """`advnoise attack`."""
 
+import itertools
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from PIL import Image
 
 import advnoise
 from advnoise.cli import options, paths
 from advnoise.errors import InputError
+from advnoise.images.examples import FIRST_EXAMPLE
+from advnoise.images.files import NameTaken
 from advnoise.images.formats import format_of
 from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.options import Options
-from advnoise.search.result import Result
+from advnoise.search.result import Result, Step
 
 INTERRUPTED = 130
 
@@ -43,27 +48,70 @@ def attack(
     outputs = paths.destinations(inputs, output, run.format)
     figures = paths.figure_destinations(outputs, report)
 
-    status = 0
+    def start(picture: Image.Image) -> Iterator[Step]:
+        return advnoise.stream(picture, target, model=model, true_label=true_label, **asked)
+
+    counts = {"reached": 0, "missed": 0, "failed": 0}
+    interrupted = False
     for photo, path, figure in zip(inputs, outputs, figures, strict=True):
         try:
             for wanted in filter(None, (path, figure)):
                 paths.check_free(wanted, inputs, force)
             picture = advnoise.load_photo(photo)
-        except InputError as error:
+        except (InputError, OSError) as error:
             options.complain_of(photo, error, as_json)
-            status = options.BAD_INPUT
+            counts["failed"] += 1
             continue
-        steps = advnoise.stream(picture, target, model=model, true_label=true_label, **asked)
-        result, interrupted = _watch(steps, photo.name, run.iterations)
+        _load(model)
+        try:
+            result, interrupted = _watch(start(picture), photo.name, run.iterations)
+        except Exception as error:
+            if _fails_on_any_photo(start, error):
+                raise
+            options.complain_of(photo, _about(photo, error), as_json)
+            counts["failed"] += 1
+            continue
         if result:
-            _deliver(result, photo, path, figure, as_json)
-        if interrupted or result is None:
-            raise typer.Exit(INTERRUPTED)
-        status = max(status, 0 if result.success else options.NOT_REACHED)
-    raise typer.Exit(status)
+            counts[_deliver(result, photo, path, figure, force, as_json)] += 1
+        if interrupted:
+            break
+
+    if len(inputs) > 1:
+        summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
+        left = len(inputs) - sum(counts.values())
+        summary += f", {left} not run" if left else ""
+        typer.echo(f"{len(inputs)} photos: {summary}.", err=as_json)
+    if interrupted:
+        raise typer.Exit(INTERRUPTED)
+    if counts["failed"]:
+        raise typer.Exit(options.BAD_INPUT)
+    raise typer.Exit(options.NOT_REACHED if counts["missed"] else 0)
 
 
-def _watch(steps: Any, name: str, length: int) -> tuple[Result | None, bool]:
+def _load(model: str) -> None:
+    """On its own, so that a model that cannot be had ends the command after one try."""
+    from advnoise.models.loading import load_model
+
+    load_model(model)
+
+
+def _fails_on_any_photo(start: Callable[[Image.Image], Iterator[Step]], error: Exception) -> bool:
+    """Whether the model or the options are at fault: an example photo then meets the same error."""
+    try:
+        list(itertools.islice(start(advnoise.load_photo(FIRST_EXAMPLE)), 2))
+    except Exception as again:
+        return repr(again) == repr(error)
+    return False
+
+
+def _about(photo: Path, error: Exception) -> InputError:
+    if isinstance(error, NameTaken):
+        return InputError(f"{error} {paths.FORCE_HINT}")
+    cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return InputError(f'"{photo.name}" failed. {cause}')
+
+
+def _watch(steps: Iterator[Step], name: str, length: int) -> tuple[Result | None, bool]:
     """The outcome or, after Ctrl-C, the best verified result so far."""
     result = None
     hidden = not sys.stderr.isatty()
@@ -78,15 +126,29 @@ def _watch(steps: Any, name: str, length: int) -> tuple[Result | None, bool]:
     return result, False
 
 
-def _progress(step: Any) -> str:
+def _progress(step: Step | None) -> str:
     return f"p {step.probability:.3f}  L2 {step.l2:.2f}" if step else ""
 
 
-def _deliver(result: Result, photo: Path, path: Path, figure: Path | None, as_json: bool) -> None:
-    saved = str(result.save(path)) if result.success else None
-    if figure and result.success:
-        result.save_figure(figure)
+def _deliver(
+    result: Result, photo: Path, path: Path, figure: Path | None, force: bool, as_json: bool
+) -> str:
+    """Save and report one result, and say how it counts."""
+    saved, problem = None, {}
+    try:
+        if result.success:
+            saved = str(result.save(path, overwrite=force))
+            if figure:
+                result.save_figure(figure, overwrite=force)
+    except Exception as error:
+        failure = _about(photo, error)
+        if saved is None:
+            options.complain_of(photo, failure, as_json)
+            return "failed"
+        options.complain(failure)  # only the figure is missing, so the result is still reported
+        problem = {"error": str(failure)}
     if as_json:
-        options.print_json({"photo": str(photo), **result.to_dict(), "output": saved})
+        options.print_json({"photo": str(photo), **result.to_dict(), "output": saved, **problem})
     else:
         typer.echo(f"{photo}: {result.message}" + (f" Saved as {saved}" if saved else ""))
+    return "failed" if problem else "reached" if result.success else "missed"

@@ -1,9 +1,10 @@
 """Which files the command reads, and where it may write."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+import typer
 
 from advnoise.errors import InputError
 from advnoise.images import files
@@ -13,19 +14,31 @@ PICTURE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif"),
     *(".heic", ".heif", ".hif", ".gif", ".bmp", ".tif", ".tiff"),
 }
+FORCE_HINT = "Add --force to overwrite it."
 
 
 def photos_in(arguments: Sequence[Path], skip_results: bool = False) -> list[Path]:
-    """The files named, and the pictures directly inside the folders named."""
+    """The files named, and the pictures directly inside the folders named.
+
+    Subfolders are passed over, with a line on standard error.
+    """
     photos = []
     for argument in map(files.as_path, arguments):
         if not os.path.isdir(argument):  # noqa: PTH112 - Path.is_dir raises for overlong names
             photos.append(argument)
             continue
+        entries = sorted(path for path in argument.iterdir() if not path.name.startswith("."))
+        subfolders = set(filter(os.path.isdir, entries))
+        if count := len(subfolders):
+            passed = "1 subfolder" if count == 1 else f"{count} subfolders"
+            typer.echo(
+                f'Passed over {passed} of "{argument}". Name them to include them.', err=True
+            )
         found = [
             path
-            for path in sorted(argument.glob("[!.]*"))
+            for path in entries
             if path.suffix.lower() in PICTURE_SUFFIXES
+            and path not in subfolders
             and not (skip_results and path.stem.endswith(files.RESULT_MARK))
         ]
         if not found:
@@ -69,7 +82,8 @@ def figure_destinations(results: Sequence[Path], report: Path | None) -> list[Pa
     check_folder(report.parent)
     if len(results) > 1:
         return [report.with_stem(f"{report.stem}-{result.stem}") for result in results]
-    if report.resolve() == results[0].resolve():
+    # Windows and macOS take two names that differ in case alone for one.
+    if str(report.resolve()).casefold() == str(results[0].resolve()).casefold():
         raise InputError("The figure and the result cannot have the same name.")
     return [report]
 
@@ -78,17 +92,20 @@ def check_folder(folder: Path, create: bool = False) -> None:
     try:
         if create:
             folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        # Not `tempfile`: on Windows it tries a folder that it may not write in almost for ever.
+        probe = files.partial_in(folder)
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         raise InputError(f'Cannot write in the folder "{folder}": {error.strerror}.') from error
 
 
 def check_free(path: Path, photos: Sequence[Path], force: bool) -> None:
-    if not path.exists():
+    if not os.path.lexists(path):
         return
-    if any(photo.exists() and path.samefile(photo) for photo in photos):
+    if path.exists() and any(path.samefile(photo) for photo in filter(os.path.exists, photos)):
         raise InputError(f'"{path}" is an input, and is never overwritten. Choose another name.')
-    if not path.is_file():
+    if path.exists() and not path.is_file():
         raise InputError(f'"{path}" exists and is not a file.')
     if not force:
-        raise InputError(f'"{path}" exists. Add --force to overwrite it.')
+        raise InputError(f'"{path}" exists. {FORCE_HINT}')

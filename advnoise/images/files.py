@@ -13,6 +13,10 @@ from advnoise.images.formats import FORMATS
 RESULT_MARK = ".adv"
 
 
+class NameTaken(InputError):
+    """A file was not written, because another has its name."""
+
+
 def check_figure_suffix(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".pdf"):
         raise InputError(f'Cannot save a figure as "{path.name}": use .png or .pdf.')
@@ -24,20 +28,54 @@ def result_name(photo: Path, format: str) -> str:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that appears at `path` only once all of it is written."""
-    partial = path.with_name(f".advnoise-{secrets.token_hex(6)}.part")
+def whole_file(path: Path, overwrite: bool = True) -> Iterator[BinaryIO]:
+    """A file that appears at `path` only once all of it is written.
+
+    Without `overwrite`, a file that is there by then stays, and `NameTaken` is raised.
+    """
+    partial = partial_in(path.parent)
     try:
         file = partial.open("xb")
         try:
             with file:
                 yield file
-            partial.replace(path)
+            if overwrite:
+                partial.replace(path)
+            else:
+                _name_if_free(partial, path)
         finally:
             partial.unlink(missing_ok=True)
+    except FileExistsError:
+        raise NameTaken(f'"{path}" exists.') from None
     except OSError as error:
         raise InputError(f'Cannot write "{path}": {error.strerror or error}.') from error
 
 
+def partial_in(folder: Path) -> Path:
+    return folder / f".advnoise-{secrets.token_hex(6)}.part"
+
+
+def _name_if_free(partial: Path, path: Path) -> None:
+    """Of several writers, the file system lets one alone have the name."""
+    if os.name == "nt":
+        partial.rename(path)  # which never replaces a file there
+        return
+    try:
+        os.link(partial, path)
+    except FileExistsError:
+        raise
+    except OSError:  # FAT and many network drives have no hard links: claim the name, then fill it
+        path.touch(exist_ok=False)
+        try:
+            partial.replace(path)
+        finally:
+            if partial.exists():
+                path.unlink()
+
+
 def as_path(path: str | os.PathLike[str]) -> Path:
-    return Path(path).expanduser()
+    """With `~` or `~user` expanded. A name such as `~draft.jpg` is only a name."""
+    path = Path(path)
+    if len(path.parts) == 1 and path.name != "~":
+        return path
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises for an unknown user

@@ -18,10 +18,10 @@ from advnoise.reports.records import Report
 BLUE, ORANGE, GREY = "#2563eb", "#ea580c", "#9ca3af"
 
 
-def save_figure(report: Report, preview: Preview, path: Path) -> Path:
+def save_figure(report: Report, preview: Preview, path: Path, overwrite: bool = True) -> Path:
     files.check_figure_suffix(path)
     figure = draw(report, preview)
-    with files.whole_file(path) as file:
+    with files.whole_file(path, overwrite) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
     return path
 

@@ -42,25 +42,25 @@ class Result(Report):
     def preview(self) -> Preview:
         return Preview.of(self._photo, self._picture)
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = True) -> Path:
         """Write the verified pixels, whole, or raise `InputError`."""
         path = files.as_path(path)
         if not self.success:
             raise InputError(f"There is no verified picture to save. {self.message}")
         format, suffix = FORMATS[self.options.format], path.suffix.lower()
         format.check_name(path)
-        with files.whole_file(path) as file:
+        with files.whole_file(path, overwrite) as file:
             if suffix in LOSSLESS:
                 self._picture.save(file, **LOSSLESS[suffix])
             else:
                 self._unencoded.save(file, **format.encoders[suffix])
         return path
 
-    def save_figure(self, path: str | os.PathLike[str]) -> Path:
+    def save_figure(self, path: str | os.PathLike[str], *, overwrite: bool = True) -> Path:
         """Write a PNG or PDF for slides: both pictures, the noise, the labels and both curves."""
         from advnoise.reports.figures import save_figure  # matplotlib is slow to import
 
-        return save_figure(self, self.preview(), files.as_path(path))
+        return save_figure(self, self.preview(), files.as_path(path), overwrite)
 
 
 @dataclass(frozen=True, eq=False)

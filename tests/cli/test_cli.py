@@ -6,11 +6,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 import advnoise
 from advnoise.cli import main
-from tests.support import CAT, COFFEE, GOLDFISH, RESNET18, independent_probabilities
+from tests.support import CAT, COFFEE, GOLDFISH, RESNET18, grey, independent_probabilities, linear
 
 QUICK = ("--model", RESNET18, "--method", "pgd")
 
@@ -68,7 +69,7 @@ def test_a_folder_with_a_bad_file_and_twin_names(run):
 
 def test_only_force_overwrites_and_never_an_input(run):
     shutil.copy(CAT, "in.png")
-    Path("link.png").symlink_to("in.png")
+    Path("link.png").hardlink_to("in.png")
     Path("out.png").write_text("mine")
     assert "--force" in run("attack", "in.png", "-o", "out.png", *QUICK).err
     assert Path("out.png").read_text() == "mine"
@@ -109,6 +110,65 @@ def test_ctrl_c_keeps_the_best_so_far(run, monkeypatch):
     monkeypatch.setattr(advnoise, "stream", interrupted)
     assert run("attack", CAT, "-t", "goldfish", "--model", RESNET18).status == 130
     assert independent_probabilities("cat.adv.png")[GOLDFISH] >= 0.9
+
+
+@pytest.fixture
+def batch(run, monkeypatch):
+    """Photos a, b and c, told apart by their width, and a model that takes no time."""
+    model = linear(distances=(0.1, 0.2))
+    monkeypatch.setattr("advnoise.models.loading._load", lambda name, device: model)
+    Path("in").mkdir()
+    for name, side in zip("abc", (32, 33, 34), strict=True):
+        grey(side).save(f"in/{name}.png")
+
+    def batch(*arguments, meddle=lambda picture, settings: None, stream=advnoise.stream):
+        def meddled(picture, *arguments, **settings):
+            meddle(picture, settings)
+            yield from stream(picture, *arguments, **settings)
+
+        monkeypatch.setattr(advnoise, "stream", meddled)
+        return run("attack", *arguments, "--model", "tiny", "--method", "pgd")
+
+    return batch
+
+
+@pytest.mark.parametrize("error", [advnoise.InputError("too wide"), RuntimeError("out of memory")])
+def test_a_batch_goes_on_after_a_failed_run_and_counts(batch, error):
+    def meddle(picture, settings):
+        if picture.width == 32:
+            raise error
+        if picture.width == 33:
+            settings["radius"] = 0.1
+
+    Path("in/more.jpg").mkdir()
+    ended = batch("in", "--json", meddle=meddle)
+    assert [fields["output"] for fields in ended.objects] == [None, None, "c.adv.png"]
+    assert str(error) in ended.objects[0]["error"]
+    assert "Passed over 1 subfolder" in ended.err
+    assert ended.err.endswith("3 photos: 1 reached, 1 missed, 1 failed.\n")
+    assert ended.status == 2
+
+
+def test_an_error_that_every_photo_would_meet_ends_the_command_once(batch):
+    def meddle(picture, settings):
+        raise advnoise.InputError("The model has no gradients.")
+
+    for ended in (batch("in", "--json", meddle=meddle), batch("in", "--json", "-t", "nine")):
+        assert (ended.status, ended.out, ended.err.count("Error")) == (2, "", 1)
+
+
+@pytest.mark.parametrize(("taken", "output"), [("a.adv.png", None), ("f-a.adv.png", "a.adv.png")])
+def test_a_name_that_is_taken_during_the_run_is_not_overwritten(batch, taken, output, monkeypatch):
+    def meddle(picture, settings):
+        if picture.width == 32:
+            Path(taken).write_text("theirs")
+
+    monkeypatch.setattr("advnoise.reports.figures.draw", lambda *_: Figure((1, 1)))
+    ended = batch("in", "--report", "f.png", "--json", meddle=meddle)
+    assert Path(taken).read_text() == "theirs"
+    assert [fields["output"] for fields in ended.objects] == [output, "b.adv.png", "c.adv.png"]
+    assert "--force" in ended.objects[0]["error"]
+    assert (ended.status, "2 reached, 0 missed, 1 failed" in ended.err) == (2, True)
 
 
 def test_classify_labels_compare_and_check(run):
