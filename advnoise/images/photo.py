@@ -1,142 +1,109 @@
-"""From a file as people bring it to the picture that they see: upright, 8-bit, sRGB."""
+"""From a photo as people bring it to the picture that they see: upright, 8-bit, sRGB."""
 
 import io
-import itertools
 import os
-import warnings
 from pathlib import Path
+from typing import IO, Any
 
-import numpy as np
-import pi_heif
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import Image, ImageFile
 
 from advnoise.errors import InputError
+from advnoise.images import files, limits, read_array, read_file
+from advnoise.images.colour import colour_in
+from advnoise.images.limits import Damaged, Refusal
+from advnoise.images.read_array import Array
+from advnoise.images.stored import Stored, orientation_of
 
-pi_heif.register_heif_opener()
+Photo = str | os.PathLike[str] | Image.Image | Array | bytes | bytearray | memoryview | IO[bytes]
 
-Photo = str | os.PathLike[str] | Image.Image
-
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
-MAX_BYTES = 100_000_000
-MAX_PIXELS = 120_000_000
-MIN_SIDE = 16
-MAX_ASPECT = 50
-
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+_TILED_FORMATS = ("JPEG", "MPO", "PNG", "GIF", "BMP", "TIFF")
+_WHOLE_FORMATS = ("WEBP", "AVIF", "HEIF")
 
 
 def load_photo(photo: Photo) -> Image.Image:
     """A new RGB image without metadata: first frame, upright, sRGB, transparency on white."""
-    if not isinstance(photo, str | os.PathLike | Image.Image):
-        raise InputError(f"A photo is a path or a PIL image, not {type(photo).__name__}.")
-    name = "The picture" if isinstance(photo, Image.Image) else f'"{Path(photo).name}"'
+    name = _name_of(photo)
     try:
-        # Pillow warns of sizes and of odd metadata; the size has its own limit here.
-        with warnings.catch_warnings(action="ignore"):
-            if isinstance(photo, Image.Image):
-                return _as_seen(photo, name)
-            path = Path(photo).expanduser()
-            _check_file(path, name)
-            with Image.open(path, formats=FORMATS) as opened:
-                return _as_seen(opened, name)
+        picture = _read(photo).as_seen()
+        if picture is photo or picture.readonly or isinstance(picture, ImageFile.ImageFile):
+            picture = picture.copy()
     except InputError:
         raise
+    except Refusal as refusal:
+        raise InputError(f"{name} {refusal}") from refusal.__cause__
     except Image.DecompressionBombError:
-        raise InputError(f"{name} has over {MAX_PIXELS // 10**6} megapixels.") from None
-    except UnidentifiedImageError:
-        raise InputError(
-            f"{name} is not a picture that can be read, or it is cut off or damaged. "
-            "Use JPEG, PNG, WebP, AVIF, HEIC, GIF, BMP or TIFF."
-        ) from None
-    except PermissionError:
-        raise InputError(f"{name} cannot be read: permission denied.") from None
+        raise InputError(f"{name} has over {limits.MAX_PIXELS // 10**6} megapixels.") from None
     except MemoryError:
         raise InputError(f"{name} is too large for the memory that is free.") from None
     except Exception as error:  # each decoder has its own idea of what to raise
-        raise InputError(f"{name} is cut off or damaged ({str(error).strip()}).") from error
-
-
-def _check_file(path: Path, name: str) -> None:
-    if not path.is_file():
-        raise InputError(f'"{path}" {"is not a file" if path.exists() else "does not exist"}.')
-    size = path.stat().st_size
-    if size == 0:
-        raise InputError(f"{name} is empty.")
-    if size > MAX_BYTES:
-        raise InputError(f"{name} is {size / 1e6:.1f} MB; the limit is {MAX_BYTES // 10**6} MB.")
-
-
-def _check_size(width: int, height: int, name: str) -> None:
-    size = f"{name} is {width}×{height} pixels"
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{size}; the limit is {MAX_PIXELS // 10**6} megapixels.")
-    if min(width, height) < MIN_SIDE:
-        raise InputError(f"{size}; each side needs at least {MIN_SIDE}.")
-    if max(width, height) > MAX_ASPECT * min(width, height):
-        raise InputError(f"{size}; its aspect ratio is past {MAX_ASPECT}:1. Crop it.")
-
-
-def _as_seen(image: Image.Image, name: str) -> Image.Image:
-    _check_size(*image.size, name)
-    image.load()
-    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    profile = image.info.get("icc_profile")
-    if image.mode.startswith(("I", "F")):
-        image = _to_8_bits(image)
-    alpha = None
-    if image.has_transparency_data:
-        image = image.convert("LA" if image.mode in ("1", "L", "LA", "La") else "RGBA")
-        alpha = image.getchannel("A")
-    picture = _to_srgb(image, profile)
-    if alpha is not None:
-        picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
-    if turn is not None:
-        picture = picture.transpose(turn)
+        raise InputError(f"{name} {Damaged(str(error).strip())}") from error
     picture.info = {}
     return picture
 
 
-def _to_8_bits(image: Image.Image) -> Image.Image:
-    """Scale deep grey down; `convert` would clip nearly all of it to white."""
-    values = np.asarray(image)
-    if image.mode == "F":
-        white = 1 if np.nanmax(values) <= 1 else 255
-    elif image.mode == "I":  # 32 bits of room, for data of any depth
-        white = next(top for top in (255, 65535, 2**31 - 1) if values.max() <= top)
-    else:
-        white = 65535
-    levels = np.nan_to_num(values * np.float32(255 / white)).round().clip(0, 255)
-    grey = Image.fromarray(levels.astype(np.uint8))
-    if "transparency" in image.info:
-        grey.putalpha(Image.fromarray(values != image.info["transparency"]))
-    return grey
+def _name_of(photo: Photo) -> str:
+    if isinstance(photo, Array):
+        return "The array"
+    path = photo if isinstance(photo, str | os.PathLike) else getattr(photo, "name", None)
+    return f'"{Path(path).name}"' if isinstance(path, str | os.PathLike) else "The picture"
 
 
-def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if not profile:
-        return image.convert("RGB")
+def _read(photo: Any) -> Stored:
+    if isinstance(photo, str | os.PathLike):
+        return read_file.read(_content_at(files.as_path(photo)))
+    if isinstance(photo, bytes | bytearray | memoryview):
+        return read_file.read(bytes(photo))
+    if isinstance(photo, Image.Image):
+        return _read_image(photo)
+    if isinstance(photo, Array):
+        return read_array.read(photo)
+    if hasattr(photo, "read"):
+        return read_file.read(_content_of(photo))
+    raise InputError(
+        "A photo is a path, a PIL image, an array, a tensor, bytes or an open file, "
+        f"not {type(photo).__name__}."
+    )
+
+
+def _read_image(image: Image.Image) -> Stored:
+    if isinstance(image, ImageFile.ImageFile) and image.fp and _is_only_opened(image):
+        return read_file.read(_content_of(image.fp))
+    limits.check_size(*image.size)
+    image.load()
+    return Stored(image, orientation_of(image), colour_in(image.info))
+
+
+def _is_only_opened(image: ImageFile.ImageFile) -> bool:
+    """Whether it still stands for its file: not decoded, drafted, or moved to another frame."""
+    waiting = image.format in (_TILED_FORMATS if image.tile else _WHOLE_FORMATS)
+    return waiting and not image.decoderconfig and image.tell() == 0
+
+
+def _content_at(path: Path) -> bytes:
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for overlong names
+        raise InputError(
+            f'"{path}" {"is not a file" if os.path.lexists(path) else "does not exist"}.'
+        )
     try:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        grey = image.mode in ("1", "L", "LA") and source.profile.xcolor_space == "GRAY"
-        mode = "L" if grey else "CMYK" if image.mode == "CMYK" else "RGB"
-        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    except (OSError, ImageCms.PyCMSError):  # viewers ignore a profile that does not fit, too
-        return image.convert("RGB")
-    if mode == "RGB" and _changes_nothing(transform):
-        return image.convert("RGB")
-    return transform.apply(image.convert(mode))
+        limits.check_bytes(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise Refusal(f"cannot be read: {str(error.strerror).lower()}.") from error
 
 
-def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
-    """Whether the profile is one of the many spellings of sRGB, which need no conversion."""
-    colours = np.array([list(itertools.product(range(0, 256, 51), repeat=3))], np.uint8)
-    converted = np.asarray(transform.apply(Image.fromarray(colours)), np.int16)
-    return bool(np.abs(converted - colours).max() <= 2)
+def _content_of(file: IO[bytes]) -> bytes:
+    """All of an open file, up to just past the limit. One that can seek is left where it was."""
+    if isinstance(file, io.TextIOBase):
+        raise Refusal('is open as text. Open it with the mode "rb".')
+    content = io.BytesIO()
+    try:
+        position = file.tell() if hasattr(file, "seekable") and file.seekable() else None
+        if position is not None:
+            file.seek(0)
+        while content.tell() <= limits.MAX_BYTES and (block := file.read(2**20)):
+            content.write(block)
+        if position is not None:
+            file.seek(position)
+    except (OSError, ValueError) as error:
+        raise Refusal(f"cannot be read ({error}).") from error
+    return content.getvalue()

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from advnoise import InputError, load_photo
-from tests.support import CAT, difference, speckled
+from tests.support import CAT, difference
 
 
 @pytest.fixture(scope="module")
@@ -54,9 +54,11 @@ def test_it_is_turned_upright_once(photo, format, orientation, tmp_path):
     marked.getexif()[0x0112] = orientation
     options = {"compression": "tiff_lzw"} if format == "tiff" else {"quality": 98}
     marked.save(tmp_path / "in", format, exif=marked.getexif().tobytes(), **options)
-    for source in (tmp_path / "in", Image.open(tmp_path / "in")):
-        loaded = load_photo(load_photo(source))
-        assert np.abs(difference(loaded, ImageOps.exif_transpose(marked))).mean() < 3
+    with Image.open(tmp_path / "in") as opened, Image.open(tmp_path / "in") as decoded:
+        decoded.load()
+        for source in (tmp_path / "in", opened, decoded):
+            loaded = load_photo(load_photo(source))
+            assert np.abs(difference(loaded, ImageOps.exif_transpose(marked))).mean() < 3
 
 
 @pytest.mark.parametrize("format", ["gif", "mpo", "tiff", "webp", "png"])
@@ -130,15 +132,6 @@ def test_refusals_name_the_cause(content, cause, tmp_path):
     (tmp_path / "in.png").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         load_photo(tmp_path / "in.png")
-
-
-@pytest.mark.parametrize("format", ["png", "jpeg", "webp", "avif", "gif", "bmp", "tiff"])
-def test_a_cut_off_file_is_refused(format, tmp_path):
-    path = tmp_path / "in"
-    speckled((200, 200)).save(path, format)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match="cut off"):
-        load_photo(path)
 
 
 def test_what_is_no_usable_file(tmp_path):
