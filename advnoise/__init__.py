@@ -12,7 +12,9 @@ from advnoise.errors import InputError
 if TYPE_CHECKING:
     from advnoise.api import attack, classify, stream
     from advnoise.images.photo import load_photo
+    from advnoise.models.black_box import BlackBox
     from advnoise.models.classifier import Classifier
+    from advnoise.models.loading import load_model
     from advnoise.search.result import Result, Step
     from advnoise.studies.check import check
     from advnoise.studies.comparisons import compare, price_of_confidence
@@ -23,6 +25,8 @@ _HOMES = {
     "attack": "api",
     "classify": "api",
     "stream": "api",
+    "BlackBox": "models.black_box",
+    "load_model": "models.loading",
     "Classifier": "models.classifier",
     "load_photo": "images.photo",
     "Result": "search.result",
@@ -34,6 +38,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "BlackBox",
     "Classifier",
     "InputError",
     "Result",
@@ -43,6 +48,7 @@ __all__ = [
     "classify",
     "compare",
     "launch",
+    "load_model",
     "load_photo",
     "price_of_confidence",
     "stream",

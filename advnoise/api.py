@@ -27,11 +27,12 @@ def stream(
     iterations: int | None = None,
     step_size: float | None = None,
     keep_going: bool = False,
-    survive: bool = False,
+    survive: bool | str = False,
     format: str = "png",
     seed: int = 0,
     *,
     true_label: Target = None,
+    hide: bool | None = None,
     **method_settings: float | None,
 ) -> Generator[Step, None, None]:
     """`attack`, one iteration at a time. Bad input is refused at once; close it to cancel."""
@@ -45,6 +46,7 @@ def stream(
         step_size=step_size,
         keep_going=keep_going,
         survive=survive,
+        hide=hide,
         format=format,
         seed=seed,
         **method_settings,

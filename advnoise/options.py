@@ -13,6 +13,7 @@ from advnoise.methods import METHOD, METHODS, settings
 from advnoise.methods.settings import Choice, Setting, Switch
 
 Rule = Setting | Switch | Choice
+SCREENSHOTS = "screenshots"
 
 
 def _option(rule: Rule) -> Any:
@@ -26,7 +27,16 @@ class Options:
     method: str = _option(METHOD)
     threshold: float = _option(settings.threshold(targeted=True))
     keep_going: bool = _option(Switch("keep_going", "Use all iterations; keep the most confident."))
-    survive: bool = _option(Switch("survive", "Also hold through JPEG 90, JPEG 75 and half size."))
+    survive: bool | str = _option(
+        Switch(
+            "survive",
+            "Also hold through JPEG, half size, and both as chat apps apply them.",
+            {SCREENSHOTS: "Also hold through those, other crops, a squash and a screenshot."},
+        )
+    )
+    hide: bool = _option(
+        Switch("hide", "Keep the noise to texture. Default: when surviving.", default=None)
+    )
     format: str = _option(Choice("format", FORMATS, lambda word: word.replace("jpg", "jpeg")))
     seed: int = _option(
         Setting("seed", "Seeds what a run draws at random.", 0, (0, 2**32 - 1), (0, 99, 1), True)
@@ -44,16 +54,19 @@ class Options:
             name: rule.checked(asked.pop(name, None)) for name, rule in rules.items()
         }
         method = METHODS[values["method"]]
-        if values["survive"] and not method.can_survive:
+        if values["hide"] is None:
+            values["hide"] = bool(values["survive"])
+        if (values["survive"] or values["hide"]) and not method.can_survive:
             able = ", ".join(name for name, other in METHODS.items() if other.can_survive)
-            raise InputError(f"{method.name} cannot make noise that survives edits. Use {able}.")
+            wish = "survives edits" if values["survive"] else "hides in texture"
+            raise InputError(f"{method.name} cannot make noise that {wish}. Use {able}.")
         values["keep_going"] &= method.can_keep_going
         overtime = method.overtime if asked.get("iterations") is None else 1
         return cls(**values, settings=method.checked(values["survive"], asked), overtime=overtime)
 
     @property
     def iterations(self) -> int:
-        return int(self.settings.get("iterations", 1))
+        return int(self.settings.get(METHODS[self.method].limit or "", 1))
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RULES} | {"settings": dict(self.settings)}
@@ -64,6 +77,10 @@ class Options:
         values |= values.pop("settings")
         if self.overtime > 1:  # a number given would be a hard limit
             del values["iterations"]
+        if values.pop("hide") != bool(self.survive):
+            values["hide" if self.hide else "no_hide"] = True
+        if isinstance(self.survive, str):
+            values[f"survive_{values.pop('survive')}"] = True
         words = []
         for name, value in values.items():
             usual = name in RULES and value == RULES[name].checked(None)

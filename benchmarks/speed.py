@@ -46,7 +46,7 @@ def library_seconds(photo: Path) -> float:
 
 
 def _gradient(name: str) -> tuple[str, float, float, float]:
-    fast, pairs = load_model(name, "cpu").fast, []
+    fast, pairs = load_model(name, "cpu").fast(), []
     for _ in range(21):
         plain = plain_gradient_seconds(name)
         batch = torch.rand(1, 3, 224, 224, requires_grad=True)

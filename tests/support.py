@@ -16,6 +16,7 @@ CAT, COFFEE = ASSETS / "cat.png", ASSETS / "coffee.png"
 RESNET18 = "resnet18.tv_in1k"
 GOLDFISH = 1
 SIDE = 32
+GRADIENT_METHODS = ["minimal", "gradient-ascent", "cw", "pgd", "deepfool", "fgsm", "pgd-linf"]
 ON_PIXELS = {"size": SIDE, "crop_pct": 1, "mean": (0, 0, 0), "std": (1, 1, 1)}
 
 
@@ -53,7 +54,7 @@ def small_network():
 
 
 @functools.cache
-def _stock():
+def stock():
     return timm.create_model(RESNET18, pretrained=True).eval()
 
 
@@ -66,7 +67,7 @@ def independent_probabilities(source):
     pixels = np.asarray(resized.crop((left, top, left + 224, top + 224))) / 255
     pixels = (pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     with torch.no_grad():
-        return _stock()(torch.tensor(pixels).float().permute(2, 0, 1)[None]).softmax(1)[0]
+        return stock()(torch.tensor(pixels).float().permute(2, 0, 1)[None]).softmax(1)[0]
 
 
 def difference(one, other):

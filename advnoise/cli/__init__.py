@@ -29,6 +29,7 @@ cli.command()(attack)
 
 
 @cli.command()
+@options.with_model
 def classify(
     photos: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
     model: options.Model = DEFAULT_MODEL,
@@ -58,6 +59,7 @@ def classify(
 
 
 @cli.command()
+@options.with_model
 def compare(
     photo: Path,
     target: options.Target = None,
@@ -82,6 +84,7 @@ def compare(
 
 
 @cli.command()
+@options.with_model
 def check(
     picture: Path,
     target: options.Target = None,
@@ -111,6 +114,7 @@ def check(
 
 
 @cli.command()
+@options.with_model
 def labels(
     word: Annotated[list[str] | None, typer.Argument(help="Only names with this.")] = None,
     model: options.Model = DEFAULT_MODEL,
@@ -136,14 +140,15 @@ def labels(
 
 
 @cli.command()
+@options.with_model
 def app(
-    model: Annotated[str | None, typer.Option(help="A timm model to add to the menu.")] = None,
+    model: options.Model = DEFAULT_MODEL,
     host: Annotated[str | None, typer.Option(help="Where to listen. Default: 127.0.0.1.")] = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Default: the first free from 7860.")
     ] = None,
 ) -> None:
-    """Start the app."""
+    """Start the app, with --model added to its menu."""
     advnoise.launch(model, host=host, port=port)
 
 

@@ -3,16 +3,22 @@
 import inspect
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from advnoise.errors import InputError
 from advnoise.methods import settings_by_name
+from advnoise.methods.settings import Switch
+from advnoise.models.catalogue import DEFAULT_MODEL, is_script
 from advnoise.options import RULES, flag
 
 NOT_REACHED, BAD_INPUT = 1, 2
 
-Model = Annotated[str, typer.Option("--model", help="A timm model name.")]
+Command = Callable[..., None]
+Model = Any
+"""What `with_model` hands to a command: a name, or a model that is loaded already."""
 Target = Annotated[
     str | None,
     typer.Option(
@@ -27,25 +33,77 @@ Threshold = Annotated[float | None, typer.Option(help=RULES["threshold"].help)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 
-def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command a flag for each option and each method's settings, as its **keywords."""
-    signature = inspect.signature(command)
-    *parameters, _ = signature.parameters.values()
-    parameters += [_parameter(name, rule.type, rule.help) for name, rule in RULES.items()]
+def with_model(command: Command) -> Command:
+    """Give a command --model, --weights and --labels, which together become its `model`."""
+    names = (
+        'A timm name, a Hub id, "clip", or FILE.py:NAME. Repeat it for several. '
+        f"Default: {DEFAULT_MODEL}."
+    )
+    added = [
+        _parameter("model", list[str], names),
+        _parameter("weights", Path, "A checkpoint for the architecture that --model names."),
+        _parameter("labels", Path, "The names of the classes: one a line, or JSON."),
+    ]
+
+    def run(
+        model: list[str] | None, weights: Path | None, labels: Path | None, **rest: Any
+    ) -> None:
+        if weights and not model:
+            raise InputError("Name the architecture that the weights are for, with --model.")
+        first, *more = model or [DEFAULT_MODEL]
+        if not (more or weights or labels or is_script(first)):
+            return command(model=first, **rest)
+        from advnoise.models.loading import load_model  # torch is slow to import
+
+        return command(model=load_model([first, *more], weights=weights, labels=labels), **rest)
+
+    return _in_place_of(command, run, added)
+
+
+def with_run_options(command: Command) -> Command:
+    """Give a command its model, and a flag for each option and setting as its **keywords."""
+    added, levels = [], {}
+    for name, rule in RULES.items():
+        both_ways = isinstance(rule, Switch) and rule.default is None
+        added.append(_parameter(name, rule.type, rule.help, both_ways=both_ways))
+        for word, help in rule.levels.items() if isinstance(rule, Switch) else ():
+            added.append(_parameter(f"{name}_{word}", bool, help))
+            levels[f"{name}_{word}"] = name, word
     for name, uses in settings_by_name().items():
         texts = {setting.help for setting in uses.values()}
         defaults = ", ".join(f"{method} {setting.default:g}" for method, setting in uses.items())
         meaning = texts.pop() if len(texts) == 1 else "Its meaning depends on the method."
         kind = int if all(setting.whole for setting in uses.values()) else float
         help = f"{meaning} Defaults: {defaults}."
-        parameters.append(_parameter(name, kind, help, panel="Method settings"))
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    vars(command)["__signature__"] = signature.replace(parameters=parameters)
-    return command
+        added.append(_parameter(name, kind, help, panel="Method settings"))
+
+    def run(**given: Any) -> None:
+        chosen = dict(level for key, level in levels.items() if given.pop(key))
+        command(**given | chosen)
+
+    return with_model(_in_place_of(command, run, added))
 
 
-def _parameter(name: str, kind: Any, help: str, panel: str | None = None) -> inspect.Parameter:
-    annotation = Annotated[kind | None, typer.Option(flag(name), help=help, rich_help_panel=panel)]
+def _in_place_of(command: Command, run: Command, added: list[inspect.Parameter]) -> Command:
+    """`run`, as Typer should see it: the command with these parameters too."""
+    signature, names = inspect.signature(command), {parameter.name for parameter in added}
+    kept = [
+        parameter
+        for parameter in signature.parameters.values()
+        if parameter.name not in names and parameter.kind != parameter.VAR_KEYWORD
+    ]
+    kept = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in kept] + added
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in kept}
+    vars(run)["__signature__"] = signature.replace(parameters=kept)
+    return run
+
+
+def _parameter(
+    name: str, kind: Any, help: str, panel: str | None = None, both_ways: bool = False
+) -> inspect.Parameter:
+    flags = f"{flag(name)}/{flag(f'no_{name}')}" if both_ways else flag(name)
+    annotation = Annotated[kind | None, typer.Option(flags, help=help, rich_help_panel=panel)]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

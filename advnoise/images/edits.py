@@ -24,17 +24,19 @@ def decode(data: bytes) -> Image.Image:
     return picture
 
 
-def _within(picture: Image.Image, side: int) -> Image.Image:
-    """Shrunk to fit a codec's limit, as any program that uses the codec has to."""
-    return picture if max(picture.size) <= side else ImageOps.contain(picture, (side, side))
+def within(picture: Image.Image, side: int) -> Image.Image:
+    """Shrunk until it is at most this long."""
+    if max(picture.size) <= side:
+        return picture
+    return ImageOps.contain(picture, (side, side), Image.Resampling.LANCZOS)
 
 
 def jpeg(picture: Image.Image, quality: int) -> Image.Image:
-    return decode(encode(_within(picture, JPEG_MAX_SIDE), "jpeg", quality=quality))
+    return decode(encode(within(picture, JPEG_MAX_SIDE), "jpeg", quality=quality))
 
 
 def webp(picture: Image.Image, quality: int) -> Image.Image:
-    return decode(encode(_within(picture, WEBP_MAX_SIDE), "webp", quality=quality))
+    return decode(encode(within(picture, WEBP_MAX_SIDE), "webp", quality=quality))
 
 
 def resize(
@@ -49,6 +51,12 @@ def crop(picture: Image.Image, share: float) -> Image.Image:
     return picture.crop((x, y, picture.width - x, picture.height - y))
 
 
+def screenshot(picture: Image.Image, side: int, border: float) -> Image.Image:
+    """Shown with its short side at `side`, on a white page that adds a share of that all round."""
+    shown = resize(picture, side / min(picture.size), Image.Resampling.BILINEAR)
+    return ImageOps.expand(shown, round(border * side), "white")
+
+
 JPEG_QUALITIES = (95, 90, 75, 50)
 EDITS: dict[str, Edit] = {
     **{f"JPEG {quality}": partial(jpeg, quality=quality) for quality in JPEG_QUALITIES},
@@ -59,5 +67,5 @@ EDITS: dict[str, Edit] = {
     "Median 3×3": lambda picture: picture.filter(ImageFilter.MedianFilter(3)),
     "5 bits a channel": lambda picture: ImageOps.posterize(picture, 5),
 }
-MUST_SURVIVE = ("JPEG 90", "JPEG 75", "Half size")
-"""A run with `survive` succeeds only if the goal's class holds after each of these."""
+CHAT_SIDE = 1600
+"""The length to which chat apps shrink a photo."""

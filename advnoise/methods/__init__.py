@@ -1,6 +1,6 @@
 """The attacks. Each proposes noise; `advnoise.search` decides whether it works."""
 
-from advnoise.methods import cw, deepfool, fgsm, gradient_ascent, minimal, pgd, pgd_linf
+from advnoise.methods import cw, deepfool, fgsm, gradient_ascent, minimal, pgd, pgd_linf, square
 from advnoise.methods.base import Method
 from advnoise.methods.settings import Choice, Setting
 
@@ -14,6 +14,7 @@ METHODS = {
         deepfool.METHOD,
         fgsm.METHOD,
         pgd_linf.METHOD,
+        square.METHOD,
     )
 }
 DEFAULT_METHOD = minimal.METHOD.name

@@ -55,6 +55,7 @@ class Method:
     """Given no iterations, a run with no verified picture yet may take this many times as many."""
     surviving: Mapping[str, float] | None = None
     """The defaults that differ when surviving edits, or None if it cannot."""
+    needs_gradients: bool = True
 
     @property
     def can_survive(self) -> bool:
@@ -64,6 +65,11 @@ class Method:
     def can_keep_going(self) -> bool:
         return not self.shrinks and "iterations" in self.settings_for(survive=False)
 
+    @property
+    def limit(self) -> str | None:
+        """The setting that bounds the iterations. A method without one takes a single step."""
+        return next((s.name for s in self.settings if s.name in ("iterations", "queries")), None)
+
     def settings_for(self, survive: bool) -> dict[str, Setting]:
         changed = (self.surviving or {}) if survive else {}
         return {s.name: replace(s, default=changed.get(s.name, s.default)) for s in self.settings}
@@ -72,12 +78,12 @@ class Method:
         """The value of each setting. None means the default."""
         own = self.settings_for(survive)
         for name, value in given.items():
-            if name == "iterations" and name not in own:  # a single step fits any budget
+            if name == "iterations" and self.limit is None:  # a single step fits any budget
                 iterations(1).checked(value)
             elif name not in own and value is not None:
                 raise InputError(f'{self.name} has no setting "{name}". It has: {", ".join(own)}.')
         values = {name: setting.checked(given.get(name)) for name, setting in own.items()}
-        if "radius" in own and given.get("step_size") is None:
+        if {"radius", "step_size"} <= set(own) and given.get("step_size") is None:
             step = own["step_size"]
             share = max(step.default / own["radius"].default, CROSSING / values["iterations"])
             values["step_size"] = float(f"{min(share * values['radius'], step.limits[1]):.3g}")

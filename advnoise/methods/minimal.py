@@ -63,7 +63,7 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
     probe = problem.probe(noise, SOFTNESS[0] * schedule**SOFTNESS_FALL)
     if warm:
         probe = yield probe  # it may meet the goal as it is
-    course, solved = _Course(grid.zeros()), False
+    course, solved = _Course(grid.zeros(), problem.cover), False
     optimism = 0.0  # by how much the linear model has been promising more margin than it got
     for iteration in itertools.count():
         left = schedule * (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2
@@ -107,7 +107,8 @@ class _Course:
     """Gradients are clipped at SPIKE times their mean size while the agreement is under
     SPIKE_AGREEMENT. Above it, that bound grows exponentially at the rate SPIKE_GROWTH."""
 
-    def __init__(self, zeros: Tensor) -> None:
+    def __init__(self, zeros: Tensor, cover: float | Tensor) -> None:
+        self._cover = cover
         self._average = self.heading = zeros
         self._agreement = self.FIRST_AGREEMENT
         self.reach = math.inf
@@ -116,7 +117,7 @@ class _Course:
     def update(self, gradient: Tensor, limit: float, solved: bool) -> None:
         trust = math.exp(self.SPIKE_GROWTH * max(self._agreement - self.SPIKE_AGREEMENT, 0))
         bound = self.SPIKE * trust * gradient.abs().mean().item()
-        direction = unit(gradient.clamp(-bound, bound))
+        direction = unit(gradient.clamp(-bound, bound).mul_(self._cover))
         if self.reach < math.inf:
             agreement = direction.flatten().dot(self.heading.flatten()).item()
             self._agreement += MEMORY * (agreement - self._agreement)

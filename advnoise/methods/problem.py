@@ -21,7 +21,7 @@ LEAST_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Reading:
-    """The fast model's answer in one view."""
+    """A model's answer in one view."""
 
     goal: Goal
     output: Tensor
@@ -81,13 +81,21 @@ class Problem:
 
     grid: Grid
     goal: Goal
-    read: Callable[[Tensor, float], Sequence[Reading]]
-    std: Tensor
+    read: Callable[[Sequence[Tensor], float], Sequence[Sequence[Reading]]]
+    spent: Callable[[], int]
+    """The queries so far."""
+    std: float | Tensor
     """By which the model's preprocessing divides each channel."""
+    cover: float | Tensor
+    """A factor on each cell's steps, which keeps the noise where it is hidden."""
+    seed: int
     start: Tensor | None = None
     """Noise that met a harder goal, for a method that can begin from it."""
 
     def probe(self, noise: Tensor, softness: float = 0.0) -> Probe:
-        """Show the fast model the rounded picture. `softness` smooths its gradients there."""
-        leaf = self.grid.rounded(noise.detach()).requires_grad_()
-        return Probe(leaf, self.read(leaf, softness))
+        """Show the model the rounded picture. `softness` smooths its gradients there."""
+        return self.probes([noise], softness)[0]
+
+    def probes(self, noises: Sequence[Tensor], softness: float = 0.0) -> list[Probe]:
+        leaves = [self.grid.rounded(noise.detach()).requires_grad_() for noise in noises]
+        return list(map(Probe, leaves, self.read(leaves, softness)))

@@ -1,9 +1,9 @@
 """Values that the user may set. Sliders, flags and validation all derive from them."""
 
 import numbers
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from advnoise.errors import InputError
 
@@ -45,16 +45,23 @@ class Setting:
 
 @dataclass(frozen=True)
 class Switch:
-    """Off, unless it is turned on."""
+    """On or off."""
 
     name: str
     help: str
+    levels: Mapping[str, str] = field(default_factory=dict)
+    """Words that it takes for more than on, with their help."""
+    default: bool | None = False
+    """None where it depends on other options."""
     type: ClassVar = bool
 
-    def checked(self, value: object) -> bool:
+    def checked(self, value: object) -> Any:
+        if isinstance(value, str) and (word := value.strip().lower()) in self.levels:
+            return word
         if value not in (None, False, True):
-            raise InputError(f"{self.name} must be True or False, not {value!r}.")
-        return bool(value)
+            more = "".join(f', or "{word}"' for word in self.levels)
+            raise InputError(f"{self.name} must be True or False{more}, not {value!r}.")
+        return self.default if value is None else bool(value)
 
 
 @dataclass(frozen=True)

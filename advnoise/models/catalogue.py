@@ -1,8 +1,12 @@
 """The models on offer, by name. Nothing here loads one."""
 
+import re
+
 from advnoise.models.labels import Labels, imagenet
+from advnoise.models.phrases import imagenet_phrases
 
 DEFAULT_MODEL = "resnet50.tv_in1k"
+CLIP, CLIP_REPOSITORY = "clip", "timm/vit_base_patch32_clip_224.openai"
 
 MENU = {
     DEFAULT_MODEL: "ResNet-50",
@@ -17,10 +21,21 @@ MENU = {
 def full_name(model: str) -> str:
     """timm's name for a model that may be given by its short one."""
     wanted = model.strip()
+    if wanted.lower() == CLIP:
+        return CLIP
     return next((name for name, short in MENU.items() if short.lower() == wanted.lower()), wanted)
 
 
-def known_labels(model: str) -> Labels | None:
-    """The model's classes, if its name tells them. timm's tags end in the last dataset."""
+def known_labels(model: object) -> Labels | None:
+    """The model's classes, if they are known without loading it. timm's tags end in the dataset."""
+    if not isinstance(model, str):
+        return getattr(model, "labels", None)
     name = full_name(model)
-    return imagenet() if name.endswith("_in1k") and ":" not in name else None
+    if name == CLIP:
+        return imagenet_phrases()
+    return imagenet() if re.fullmatch(r"[\w.]+[._]in1k", name) else None
+
+
+def is_script(model: str) -> bool:
+    """Whether it is FILE.py:NAME, or the file alone by mistake."""
+    return bool(re.search(r"\.py(:[^:/\\]*)?$", model))

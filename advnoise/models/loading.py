@@ -1,86 +1,78 @@
-"""Loading pretrained models by timm name, and keeping the last few."""
+"""From what a user calls a model to a Classifier. The last few that were named are kept."""
 
-import difflib
 import functools
+import os
 import threading
-
-import huggingface_hub
-import timm
-import timm.data
-from torch import nn
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 
 from advnoise.errors import InputError
-from advnoise.models.catalogue import DEFAULT_MODEL, MENU, full_name
-from advnoise.models.classifier import Classifier, best_device
-from advnoise.models.labels import Labels
+from advnoise.models import digits
+from advnoise.models.catalogue import CLIP, DEFAULT_MODEL, full_name, is_script
+from advnoise.models.classifier import Classifier, Names
+from advnoise.models.devices import best_device
+from advnoise.models.sources import checkpoint, clip, hub, script, timm_models
+from advnoise.models.sources.label_files import read_labels
 
-Model = str | Classifier | None
+OneModel = str | os.PathLike[str] | Classifier | None
+Model = OneModel | Sequence[OneModel]
 MODELS_IN_MEMORY = 3
 
-_loading = threading.Lock()
+_loading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
-def load_model(model: Model = None, device: str | None = None) -> Classifier:
-    """The classifier that `model` names. Weights come from the Hugging Face Hub, once."""
+def load_model(
+    model: Model = None,
+    device: str | None = None,
+    *,
+    weights: str | os.PathLike[str] | None = None,
+    labels: Names | os.PathLike[str] = None,
+) -> Classifier:
+    """The classifier that `model` names or, from a list, one that stands for them all.
+
+    With `weights`, `model` is the architecture that they fit. `labels` are names, or their file.
+    """
+    if isinstance(labels, str | os.PathLike):
+        labels = read_labels(Path(labels).expanduser())
+    if isinstance(model, list | tuple):
+        if not model or (weights and len(model) > 1):
+            raise InputError("Weights are for one architecture." if model else "Name a model.")
+        return _together([load_model(m, device, weights=weights, labels=labels) for m in model])
     if isinstance(model, Classifier):
-        return model
-    if model is not None and not isinstance(model, str):
+        found = model
+    elif model is None or isinstance(model, str | os.PathLike):
+        name = DEFAULT_MODEL if model is None else full_name(os.fspath(model))
+        if is_script(name):
+            if weights:
+                raise InputError("A script loads its own weights. Leave out `weights`.")
+            return script.load(name, labels, device)
+        if weights:
+            return checkpoint.load(name, Path(weights).expanduser(), labels, device)
+        if name == CLIP and labels is not None:
+            return clip.load(list(labels), device)  # type: ignore[arg-type]
+        with _loading[name]:
+            found = _load(name, device, best_device())
+    else:
         raise InputError(
-            f"A model is a timm name or an advnoise.Classifier, not {type(model).__name__}. "
-            "Wrap your own module: advnoise.Classifier(module)."
+            f"A model is a name or an advnoise.Classifier, not {type(model).__name__}. "
+            "Wrap your own module: advnoise.Classifier(module, transform=yours)."
         )
-    name = DEFAULT_MODEL if model is None else full_name(model)
-    with _loading:
-        return _load(name, device or best_device())
+    return found if labels is None else found.relabelled(labels)
 
 
 @functools.lru_cache(MODELS_IN_MEMORY)
-def _load(name: str, device: str) -> Classifier:
-    module = _pretrained(name)
-    config = timm.data.resolve_model_data_config(module)
-    size = config.pop("input_size")[1:]
-    return Classifier(module, _labels_of(module), size, **config, name=name, device=device)
+def _load(name: str, device: str | None, _default_device: str) -> Classifier:
+    if name == CLIP:
+        return clip.load(device=device)
+    if name in digits.NAMES:
+        return digits.load(name, device or "cpu")  # too small to gain from a GPU
+    on_hub = "/" in name and not name.startswith(("hf-hub:", "hf_hub:", "local-dir:"))
+    if on_hub or (Path(name) / "config.json").is_file():
+        return hub.load(name, device)
+    return timm_models.load(name, device)
 
 
-def _pretrained(name: str) -> nn.Module:
-    overlay = None if ":" in name else _cached_weights(name)  # hf-hub: and local-dir: are timm's
-    try:
-        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
-    except Exception as error:  # the Hub's client, the file system and timm each have their own
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise InputError(
-            f'The weights of "{name}" could not be downloaded or read. '
-            f"The first use of a model needs a connection to huggingface.co. ({cause})"
-        ) from error
-
-
-def _cached_weights(name: str) -> dict[str, object] | None:
-    """Point timm at weights that are on disk, or it would ask the Hub about them each time."""
-    try:
-        config = timm.models.get_pretrained_cfg(name) if timm.is_model(name) else None
-    except RuntimeError:  # a known architecture with an unknown tag
-        config = None
-    if config is None or not config.has_weights:
-        known = (
-            timm.list_pretrained()
-            if "." in name
-            else timm.list_models(pretrained=True, include_tags=False)
-        )
-        nearest = difflib.get_close_matches(name.lower(), known) or list(MENU)
-        raise InputError(f'Unknown model "{name}". Try a timm name such as {", ".join(nearest)}.')
-    if not config.hf_hub_id or config.hf_hub_filename:
-        return None
-    path = huggingface_hub.try_to_load_from_cache(config.hf_hub_id, "model.safetensors")
-    return {"file": path, "custom_load": False} if isinstance(path, str) else None
-
-
-def _labels_of(module: nn.Module) -> Labels | list[str] | None:
-    if names := getattr(module, "pretrained_cfg", {}).get("label_names"):
-        return names
-    subset = timm.data.infer_imagenet_subset(module)
-    if subset in (None, "imagenet-1k"):
-        return None
-    info = timm.data.ImageNetInfo(subset)
-    return Labels.from_wordnet(
-        list(zip(info.label_names(), info.label_descriptions(), strict=True))
-    )
+def _together(classifiers: Sequence[Classifier]) -> Classifier:
+    first, *others = dict.fromkeys(member for each in classifiers for member in each.members)
+    return first.changed(companions=tuple(others)) if others else first

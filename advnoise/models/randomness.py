@@ -15,7 +15,7 @@ JITTER = 1e-4
 """The share of the logits' range by which a GPU's order of summing may move them."""
 
 
-def is_random(answer: Callable[[], Tensor], device: torch.device) -> bool:
+def is_random(answer: Callable[[], Tensor], device: torch.device | None = None) -> bool:
     """Whether `answer` varies. One that uses a global generator is asked many more times."""
     before = _generators(device)
     first = answer()
@@ -24,8 +24,8 @@ def is_random(answer: Callable[[], Tensor], device: torch.device) -> bool:
     return any((answer() - first).abs().max() > tolerance for _ in range(passes - 1))
 
 
-def _generators(device: torch.device) -> bytes:
+def _generators(device: torch.device | None) -> bytes:
     states = [torch.get_rng_state()]
-    if device.type != "cpu":
+    if device and device.type != "cpu":
         states.append(torch.get_device_module(device).get_rng_state(device))
     return pickle.dumps([random.getstate(), np.random.get_state(), *(s.numpy() for s in states)])

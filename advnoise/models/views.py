@@ -1,17 +1,18 @@
 """A view is one way in which a picture gets looked at: edits, a preprocessing, and a model."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor
 
-from advnoise.images.edits import Edit
+from advnoise.images.edits import CHAT_SIDE, EDITS, Edit, screenshot, within
+from advnoise.images.framings import FRAMINGS
 from advnoise.models.classifier import Classifier, averaged
-
-Stage = Callable[[Any], Any]
+from advnoise.models.preprocessing import Stage
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,59 @@ class View:
     edits: tuple[Edit, ...] = ()
     pipeline: tuple[Stage, ...] = ()
     """From the edited picture to the model's input, if not by the model's own preprocessing."""
+    framed: bool = False
+    """Whether that pipeline has another geometry, too."""
 
     @property
     def stages(self) -> tuple[Stage, ...]:
         return self.edits + (self.pipeline or (self.classifier.preprocess,))
+
+    def model_input(self, picture: Image.Image) -> Tensor:
+        value: Any = picture
+        for stage in self.stages:
+            value = stage(value)
+        return value
+
+    def then(self, name: str, *edits: Edit) -> "View":
+        return replace(self, name=name, edits=self.edits + edits)
+
+    def alike(self, other: "View") -> bool:
+        """Whether the two differ in rounding at most."""
+        return (self.classifier, self.edits, self.framed) == (
+            other.classifier,
+            other.edits,
+            other.framed,
+        )
+
+
+def in_other_pipelines(view: View) -> Iterator[View]:
+    for name, stages in view.classifier.preprocess.other_pipelines.items():
+        yield replace(view, name=name, pipeline=stages)
+
+
+def shared(view: View, size: tuple[int, int]) -> Iterator[View]:
+    """After what sending a picture of this size does to it."""
+    jpeg, half = EDITS["JPEG 75"], EDITS["Half size"]
+    yield view.then("JPEG 90", EDITS["JPEG 90"])
+    yield view.then("JPEG 75", jpeg)
+    yield view.then("Half size", half)
+    yield view.then("Half size, then JPEG 75", half, jpeg)
+    if max(size) > CHAT_SIDE:
+        yield view.then(f"{CHAT_SIDE} pixels, then JPEG 75", partial(within, side=CHAT_SIDE), jpeg)
+
+
+def framed(view: View) -> Iterator[View]:
+    """With another crop than the model's own."""
+    preprocess = view.classifier.preprocess
+    for name, framing in FRAMINGS.items():
+        stages = partial(framing, preprocess.input_size[:0:-1]), preprocess.from_fitted
+        yield replace(view, name=name, pipeline=stages, framed=True)
+
+
+def screenshots(view: View) -> Iterator[View]:
+    taken = partial(screenshot, side=520, border=0.05)
+    yield view.then("Screenshot with a border", taken)
+    yield view.then("Screenshot, then JPEG 75", taken, EDITS["JPEG 75"])
 
 
 @dataclass(frozen=True)
@@ -32,8 +82,6 @@ class Sight:
     """What the untouched model makes of a real picture, in one view."""
 
     view: View
-    picture: Image.Image
-    """After the view's edits."""
     model_input: Tensor
     draws: Tensor
     """A row of logits for each pass: one, unless the model is random."""
@@ -43,8 +91,12 @@ class Sight:
         return averaged(self.draws)
 
 
-def look(views: Iterable[View], picture: Image.Image) -> Iterator[Sight]:
-    """Each view's sight, as it is asked for.
+def sights(views: Iterable[View], picture: Image.Image) -> Iterator[Sight]:
+    return (sight for _, sight in look(views, picture))
+
+
+def look(views: Iterable[View], picture: Image.Image) -> Iterator[tuple[Image.Image, Sight]]:
+    """Each view's edited picture and its sight, as they are asked for.
 
     Stages that a view shares with the one before it are not done again, and a steady model is
     not asked twice about the same input.
@@ -64,4 +116,4 @@ def look(views: Iterable[View], picture: Image.Image) -> Iterator[Sight]:
             draws = view.classifier.draws(model_input)
             if not view.classifier.random:
                 known.append((model_input, draws))
-        yield Sight(view, values[len(view.edits)], model_input, draws)
+        yield values[len(view.edits)], Sight(view, model_input, draws)

@@ -13,7 +13,7 @@ BAND_PIXELS = 2**17
 
 @dataclass(frozen=True)
 class Perturbation:
-    """Whole levels (rows × columns × 3) to add to square cells, from the cell at `corner` on."""
+    """Whole levels (rows × columns × 3, or 1 for grey) to add to cells, from `corner` on."""
 
     levels: np.ndarray
     corner: tuple[int, int]
@@ -38,6 +38,9 @@ class Perturbation:
             strip = photo.crop((left, y, right, y + len(levels) * self.cell))
             pixels = np.asarray(strip).reshape(len(levels), self.cell, -1, 3)
             up, down = levels.clip(0).astype(np.uint8), (-levels).clip(0).astype(np.uint8)
+            if levels.shape[3] == 1:  # no further than every channel can go, so that it stays grey
+                up = np.minimum(up, 255 - pixels.max(3, keepdims=True))
+                down = np.minimum(down, pixels.min(3, keepdims=True))
             moved = np.minimum(np.maximum(pixels, down), 255 - up) + (up - down)
             picture.paste(Image.fromarray(moved.reshape(strip.height, -1, 3)), (left, y))
         return picture
@@ -49,7 +52,8 @@ class Perturbation:
             for many, few, first in zip(size, reduced, self.corner, strict=True)
         )
         framed = np.pad(self.levels, ((1, 1), (1, 1), (0, 0)))
-        return framed.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+        levels = framed.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+        return np.broadcast_to(levels, (*levels.shape[:2], 3))
 
 
 def distance(photo: Image.Image, picture: Image.Image, box: Box) -> tuple[float, int]:

@@ -29,10 +29,25 @@ class Ending:
     outcome: Outcome
     lost: str | None
     """The first view in which the picture misses its goal."""
+    lost_on: str | None
+    """That view's model."""
     met_before: bool
     """Whether the photo met the goal as it came."""
     random: bool
     """Whether the model's answers are."""
+    differentiable: bool
+    caveats: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ModelVerdict:
+    """What one of a run's models makes of the result."""
+
+    model: str
+    label: str
+    label_index: int
+    probability: float
+    """As in a result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +65,11 @@ class Report:
     """In levels of 255."""
     size: tuple[int, int]
     model: str
+    """The first, of several. The labels and probabilities outside `models` are this one's."""
+    models: tuple[ModelVerdict, ...] = field(repr=False)
+    verified_views: tuple[str, ...] = field(repr=False)
+    queries: int
+    """Pictures that a model was shown, verification in its own pipeline included."""
     seconds: float
     seconds_to_success: float | None
     """Until the first verified picture."""
@@ -106,10 +126,12 @@ class Report:
         """Ready for JSON."""
         names = ["success", "message", "label", "label_index", "probability", "l2", "l2_raw"]
         names += ["largest_change", "target", "target_index", "true_label", "model"]
-        names += ["iterations", "seconds"]
+        names += ["iterations", "queries", "seconds"]
         return {name: getattr(self, name) for name in names} | {
             "psnr": self.psnr if self.l2 else None,
             **self.options.to_dict(),
+            "models": [asdict(verdict) for verdict in self.models],
+            "verified_views": list(self.verified_views),
             "before": [asdict(prediction) for prediction in self.before],
             "after": [asdict(prediction) for prediction in self.after],
         }

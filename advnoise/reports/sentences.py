@@ -4,7 +4,8 @@ import math
 
 from advnoise.methods import METHODS
 from advnoise.methods.base import Outcome
-from advnoise.options import Options
+from advnoise.models.catalogue import MENU
+from advnoise.options import SCREENSHOTS, Options
 from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Report
 
 INVISIBLE, NOTICEABLE = 5, 10
@@ -15,15 +16,8 @@ def percent(probability: float) -> str:
     return f"{math.floor(probability * 1000 + 1e-6) / 10:.1f}%"
 
 
-def visibility(l2: float) -> str:
-    if l2 < INVISIBLE:
-        return "invisible"
-    return "noticeable" if l2 > NOTICEABLE else "barely visible"
-
-
 def noise(l2: float, options: Options) -> str:
-    note = ", JPEG's own error included" if options.format == "jpeg" else f", {visibility(l2)}"
-    return f"L2 {l2:.2f}{note}"
+    return f"L2 {l2:.2f}" + (", JPEG's own error included" if options.format == "jpeg" else "")
 
 
 def probability_title(target: str | None) -> str:
@@ -31,44 +25,66 @@ def probability_title(target: str | None) -> str:
 
 
 def message(report: Report) -> str:
-    if not report.success:
-        return f"Not reached: {_shortfall(report)}. {_advice(report)}"
+    sentences = _reached(report) if report.success else _missed(report)
+    if not METHODS[report.options.method].needs_gradients:
+        sentences.append(f"It took {report.queries} queries.")
+    return " ".join([*sentences, *report.ending.caveats])
+
+
+def _reached(report: Report) -> list[str]:
     was, now = report.before[0].label, f'"{report.label}" at {percent(report.after[0].probability)}'
     if report.target and report.target_index is None:
         now += f', and "{report.target}" in all at {percent(report.probability)}'
     size = f" ({noise(report.l2, report.options)})" if report.l2 else ""
     if report.ending.outcome is not Outcome.UNNEEDED:
-        text = f'Reached: "{was}" is now {now}{size}.'
+        sentences = [f'Reached: "{was}" is now {now}{size}.']
     elif report.ending.met_before:
-        text = f"The photo already meets the goal: {now}. No noise was added{size}."
+        sentences = [f"The photo already meets the goal: {now}. No noise was added{size}."]
     else:
-        encoding = f"{report.options.format.upper()} encoding"
-        text = f'The {encoding} alone did it: "{was}" is now {now}. No noise was added{size}.'
-    if report.options.survive:
-        text += " It survives JPEG 90, JPEG 75 and half size."
+        cause = f"The {report.options.format.upper()} encoding alone did it"
+        sentences = [f'{cause}: "{was}" is now {now}. No noise was added{size}.']
+    if others := report.models[1:]:
+        figures = (
+            f"{MENU.get(other.model, other.model)} "
+            f"({percent(other.probability) if report.target else other.label})"
+            for other in others
+        )
+        sentences.append(f"It also holds on {', '.join(figures)}.")
+    if report.options.survive == SCREENSHOTS:
+        sentences.append("It survives JPEG, half size, other crops, a squash and a screenshot.")
+    elif report.options.survive:
+        sentences.append("It survives JPEG 90, JPEG 75, half size, and shrinking with JPEG 75.")
     if report.ending.random:
-        text += (
-            f" The model is random: the goal held in all of {DRAWS_TO_WIN} fresh draws, "
+        sentences.append(
+            f"The model is random: the goal held in all of {DRAWS_TO_WIN} fresh draws, "
             "so it holds in at least 95% of them."
         )
-    return text
+    return sentences
+
+
+def _missed(report: Report) -> list[str]:
+    sentences = [f"Not reached: {_shortfall(report)}."]
+    if report.ending.random:
+        sentences.append("The model is random, and the goal must hold in 95% of its draws.")
+    if report.ending.outcome is not Outcome.FLAT:
+        return [*sentences, METHODS[report.options.method].advice]
+    cause = (
+        "here, as it is after rounding or a threshold"
+        if report.ending.differentiable
+        else "because it has a step without gradients, such as NumPy, a codec or `no_grad`"
+    )
+    return [*sentences, f'The model\'s gradient is zero {cause}. Use the method "square".']
 
 
 def _shortfall(report: Report) -> str:
-    if report.ending.lost != AS_SAVED:
-        return f'the picture meets the goal, but not in the view "{report.ending.lost}"'
+    ending = report.ending
+    where = f" on {ending.lost_on}" if len(report.models) > 1 else ""
+    if ending.lost != AS_SAVED:
+        return f'the picture meets the goal, but "{ending.lost}" undoes it{where}'
+    seen = next(verdict for verdict in report.models if verdict.model == ending.lost_on)
     left = report.true_label or report.before[0].label
     subject = f'"{report.target}"' if report.target else f'anything but "{left}"'
     threshold = report.options.threshold
-    needed = f" of the {threshold * 100:g}% needed" if report.probability < threshold else ""
-    text = f"{subject} got to {percent(report.probability)}{needed}"
-    text += f', and the model sees "{report.label}"'
-    if report.ending.random:
-        text += " on average. The model is random, and the goal must hold in 95% of draws"
-    return text
-
-
-def _advice(report: Report) -> str:
-    if report.ending.outcome is Outcome.FLAT:
-        return "The model's gradient is zero here, so no setting helps: try another model."
-    return METHODS[report.options.method].advice
+    needed = f" of the {threshold * 100:g}% needed" if seen.probability < threshold else ""
+    progress = f"{subject} got to {percent(seen.probability)}{needed}{where}"
+    return f'{progress}, and the model sees "{seen.label}"'

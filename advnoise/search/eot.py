@@ -5,32 +5,29 @@ pass treats an edit as a loss of fine detail, of colour first.
 """
 
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn.functional import interpolate
+from torch.nn.functional import interpolate, pad
 
 from advnoise.images import edits
+from advnoise.images.framings import Framing
+from advnoise.models.preprocessing import GREY
 from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
+from advnoise.noise.resizer import Resizer
 
-LUMA = torch.tensor([0.299, 0.587, 0.114]).view(3, 1, 1)
-HEADROOM = 6.0
-"""The lead asked for in drawn views, so that some is left in those that were never drawn."""
-
-
-@dataclass(frozen=True)
-class Drawn:
-    picture: Image.Image
-    noise: Tensor
-    """Roughly what is left of the noise in it, as a differentiable function of the noise."""
+Drawn = tuple[Tensor, Tensor]
+"""A model's input, and roughly what the noise adds to it, as a differentiable function."""
 
 
-class EOT:
-    """Draws edits, and applies them to a copy of the photo of bounded size."""
+class EOT(ABC):
+    """Draws views, and applies them to a copy of the photo of bounded size."""
+
+    headroom: float
+    """The lead asked for in drawn views, so that some is left in those that were never drawn."""
 
     def __init__(self, grid: Grid, seed: int) -> None:
         self._grid, self._random = grid, random.Random(seed)
@@ -38,24 +35,69 @@ class EOT:
         width, height = (round(side * self._cell / grid.cell) for side in grid.photo.size)
         self._copy = grid.photo.resize((width, height), Image.Resampling.BOX)
 
-    def __call__(self, noise: Tensor) -> Iterator[Drawn]:
+    def __call__(self, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]:
         whole = self._grid.perturbation(noise)
         picture = Perturbation(whole.levels, whole.corner, self._cell).add_to(self._copy)
-        # Harsher than what must be survived, so that the noise also outlasts other codecs.
-        draw = self._random
-        yield self._edited(picture, noise, 1, draw.randint(45, 75))
-        yield self._edited(picture, noise, draw.uniform(0.42, 0.7), draw.choice([None, 60, 75]))
+        return self._draw(picture, noise, resizer)
 
-    def _edited(
+    @abstractmethod
+    def _draw(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]: ...
+
+    def _shared(
         self, picture: Image.Image, noise: Tensor, factor: float, quality: int | None
-    ) -> Drawn:
+    ) -> tuple[Image.Image, Tensor]:
+        """The picture after a resize and a JPEG, and what is left of the noise in it."""
         picture = edits.resize(picture, factor)
         detail = factor * self._cell  # pixels left for each cell
         kept = _blur(noise, detail)
         if quality is not None:
-            picture, luma = edits.jpeg(picture, quality), (kept * LUMA).sum(0)
+            picture = edits.jpeg(picture, quality)
+            luma = (kept * kept.new_tensor(GREY).view(3, 1, 1)).sum(0)
             kept = luma + _blur(kept - luma, detail / 2)
-        return Drawn(picture, kept)
+        return picture, kept
+
+
+class Sharing(EOT):
+    """Harsher than what must be survived, so that the noise also outlasts other codecs."""
+
+    headroom = 6.0
+    QUALITY = 45, 75
+    FACTOR = 0.42, 0.7
+    QUALITY_RESIZED = 60, 80
+
+    def _draw(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]:
+        draw = self._random
+        resized = draw.uniform(*self.FACTOR), draw.randint(*self.QUALITY_RESIZED)
+        for factor, quality in (1, draw.randint(*self.QUALITY)), resized:
+            edited, kept = self._shared(picture, noise, factor, quality)
+            yield resizer.real_input(edited), resizer.effect(kept)
+
+
+class Screenshots(EOT):
+    """A centred square and a squash, each at any zoom, shift, size and quality."""
+
+    headroom = 4.0
+    ZOOM = 0.82, 1.12
+    SHIFT = 0.04
+    FACTOR = 0.45, 1.0
+    QUALITY = 65, 90
+    JPEG_SHARE = 0.6
+    SQUASHED_SHARE = 0.7
+    """Of the second view."""
+
+    def _draw(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]:
+        draw, (height, width) = self._random, resizer.input_size
+        for squashed in False, draw.random() < self.SQUASHED_SHARE:
+            quality = draw.randint(*self.QUALITY) if draw.random() < self.JPEG_SHARE else None
+            edited, kept = self._shared(picture, noise, draw.uniform(*self.FACTOR), quality)
+            shift = draw.uniform(-self.SHIFT, self.SHIFT), draw.uniform(-self.SHIFT, self.SHIFT)
+            framing = Framing(draw.uniform(*self.ZOOM), squashed, shift, draw.randint(0, 255))
+            rows, columns = kept.shape[1:]
+            left, top, right, bottom = framing.window((columns, rows))
+            inside = pad(kept, (-left, right - columns, -top, bottom - rows))[None]
+            effect = interpolate(inside, (height, width), mode="bilinear", antialias=True)[0]
+            model_input = resizer.preprocess.from_fitted(framing((width, height), edited))
+            yield model_input, resizer.coloured(effect)
 
 
 def _blur(noise: Tensor, detail: float) -> Tensor:

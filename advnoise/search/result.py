@@ -1,17 +1,20 @@
 """What a run gives back."""
 
 import functools
+import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from advnoise.errors import InputError
 from advnoise.images import files
 from advnoise.images.formats import FORMATS, LOSSLESS
 from advnoise.images.preview import Preview
+from advnoise.images.visibility import ssimulacra2
 from advnoise.noise.perturbation import Perturbation
 from advnoise.reports.records import Record, Report
 
@@ -35,6 +38,24 @@ class Result(Report):
     @functools.cached_property
     def image(self) -> Image.Image:
         return self._picture.copy()
+
+    @functools.cached_property
+    def noise(self) -> np.ndarray:
+        """The result minus the photo, in whole levels: height × width × 3."""
+        return np.asarray(self._picture, np.int16) - np.asarray(self._photo)
+
+    @functools.cached_property
+    def visibility(self) -> float:
+        """SSIMULACRA 2: 100 is identical, 90 is hard to tell side by side, and 50 is plain."""
+        return ssimulacra2(self._photo, self._picture)
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows it."""
+        from advnoise.reports.figures import draw
+
+        file = io.BytesIO()
+        draw(self, self.preview()).savefig(file, format="png", dpi=80)
+        return file.getvalue()
 
     def report(self) -> Report:
         return Report(**{f.name: getattr(self, f.name) for f in fields(Report)})

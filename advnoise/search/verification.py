@@ -1,4 +1,4 @@
-"""The verdict on a candidate: a real picture, shown to the untouched model in every view."""
+"""The verdict on a candidate: a real picture, shown to the untouched models in every view."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from PIL import Image
 
 from advnoise.methods.goal import SLACK
 from advnoise.models.views import Sight, View, look
-from advnoise.noise.grid import REFERENCE_SIDE
-from advnoise.noise.perturbation import Perturbation, distance
+from advnoise.noise.perturbation import Box, Perturbation
 from advnoise.search.views import Requirement
 
 
@@ -16,32 +15,27 @@ from advnoise.search.views import Requirement
 class Verdict:
     unencoded: Image.Image
     """The photo plus the noise, from which a file is written."""
+    picture: Image.Image
+    """What that file holds."""
+    changed: Box
+    """Where it can differ from the photo."""
     sights: Sequence[Sight]
-    """Up to the first view that is lost. The first is of the saved file."""
+    """The saved file's for each model, then the others up to the first that is lost."""
     lost: View | None
-    l2_raw: float
-    largest_change: int
-
-    @property
-    def success(self) -> bool:
-        return self.lost is None
-
-    @property
-    def l2(self) -> float:
-        return self.l2_raw * REFERENCE_SIDE / min(self.unencoded.size)
 
 
-def verify(
-    photo: Image.Image, noise: Perturbation | None, requirements: Sequence[Requirement]
-) -> Verdict:
-    picture = noise.add_to(photo) if noise else photo
-    sights, lost = [], None
-    seen = look((required.view for required in requirements), picture)
-    for required, sight in zip(requirements, seen, strict=True):
+def verify(photo: Image.Image, noise: Perturbation, requirements: Sequence[Requirement]) -> Verdict:
+    unencoded = noise.add_to(photo)
+    models = len({required.view.classifier for required in requirements})
+    seen = look((required.view for required in requirements), unencoded)
+    sights, picture, lost = [], None, None
+    for required, (edited, sight) in zip(requirements, seen, strict=True):
         sights.append(sight)
-        if not all(required.goal.margin(logits) >= SLACK for logits in sight.draws):
+        picture = picture or edited
+        if lost is None and not all(required.goal.margin(row) >= SLACK for row in sight.draws):
             lost = required.view
+        if lost and len(sights) >= models:
             break
-    saved = sights[0].picture
-    changed = noise.box(photo.size) if noise and saved is picture else (0, 0, *photo.size)
-    return Verdict(picture, sights, lost, *distance(photo, saved, changed))
+    assert picture is not None
+    changed = noise.box(photo.size) if picture is unencoded else (0, 0, *photo.size)
+    return Verdict(unencoded, picture, changed, sights, lost)

@@ -1,15 +1,13 @@
 """The views that a run must win."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from advnoise.images.edits import EDITS, MUST_SURVIVE
 from advnoise.images.formats import FORMATS
 from advnoise.methods.goal import Goal
 from advnoise.models.classifier import DRAWS, Classifier
-from advnoise.models.pipelines import other_pipelines
-from advnoise.models.views import View
-from advnoise.options import Options
+from advnoise.models.views import View, framed, in_other_pipelines, screenshots, shared
+from advnoise.options import SCREENSHOTS, Options
 from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN
 
 
@@ -17,17 +15,30 @@ from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN
 class Requirement:
     view: View
     goal: Goal
+    calibrates: bool = False
+    """Whether the search has to see it now and then, to stay on course."""
 
 
-def requirements(classifier: Classifier, goal: Goal, options: Options) -> Sequence[Requirement]:
-    """First the saved file in the model's own pipeline, which alone must reach the threshold."""
-    saved = View(AS_SAVED, classifier, FORMATS[options.format].edits)
+def requirements(
+    goals: Mapping[Classifier, Goal], options: Options, size: tuple[int, int]
+) -> list[Requirement]:
+    """First the saved file in each model's own pipeline, which alone must reach the threshold."""
+    files = [View(AS_SAVED, model, FORMATS[options.format].edits) for model in goals]
+    own = [Requirement(file, goals[file.classifier], calibrates=True) for file in files]
+    again = [r for r in own if r.view.classifier.random for _ in range(DRAWS_TO_WIN // DRAWS - 1)]
     others = [
-        replace(saved, name=name, pipeline=stages)
-        for name, stages in other_pipelines(classifier.preprocess).items()
+        # The first other pipeline is the one that does not round, and mostly the worst.
+        Requirement(view, replace(goals[file.classifier], threshold=0), calibrates=number == 0)
+        for file in files
+        for number, view in enumerate(_other_views(file, options, size))
     ]
+    return own + again + others
+
+
+def _other_views(file: View, options: Options, size: tuple[int, int]) -> Iterator[View]:
+    yield from in_other_pipelines(file)
     if options.survive:
-        others += [View(name, classifier, (*saved.edits, EDITS[name])) for name in MUST_SURVIVE]
-    repeats = DRAWS_TO_WIN // DRAWS if classifier.random else 1
-    on_top = replace(goal, threshold=0)
-    return [Requirement(saved, goal)] * repeats + [Requirement(view, on_top) for view in others]
+        yield from shared(file, size)
+    if options.survive == SCREENSHOTS:
+        yield from framed(file)
+        yield from screenshots(file)

@@ -13,7 +13,7 @@ from advnoise.models.catalogue import DEFAULT_MODEL, MENU
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Aim, Target
 from advnoise.models.loading import Model, load_model
-from advnoise.models.views import Sight, View, look
+from advnoise.models.views import Sight, View, sights
 from advnoise.reports.records import AS_SAVED, Finding
 
 _OTHER_MODELS = Switch("other_models", "Also ask the other models in the menu.")
@@ -48,8 +48,8 @@ def findings(
     if aim == Aim() and clean is None:
         raise InputError("Give the target, or the original photo, to say what should hold.")
     for views in _views(classifier, other_models):
-        before = look(views, clean) if clean else [None] * len(views)
-        for sight, clean_sight in zip(look(views, noisy), before, strict=True):
+        before = sights(views, clean) if clean else [None] * len(views)
+        for sight, clean_sight in zip(sights(views, noisy), before, strict=True):
             same_classes = sight.view.classifier.labels.names == classifier.labels.names
             goal = _goal(aim, clean_sight) if same_classes or aim == Aim() else None
             yield _finding(sight, goal, clean_sight)

@@ -46,8 +46,14 @@ def price_of_confidence(
     return list(outcomes(price_steps(picture, classifier, aim)))[::-1]
 
 
-def able_methods(survive: bool) -> list[str]:
-    return [name for name, method in METHODS.items() if method.can_survive or not survive]
+def able_methods(survive: bool, classifier: Classifier | None = None) -> list[str]:
+    """`square` takes far longer than the rest together, so it is for models without gradients."""
+    gradients = classifier is None or all(member.differentiable for member in classifier.members)
+    return [
+        name
+        for name, method in METHODS.items()
+        if method.needs_gradients == gradients and (method.can_survive or not survive)
+    ]
 
 
 def comparison_steps(
@@ -58,7 +64,11 @@ def comparison_steps(
     **asked: Any,
 ) -> Iterator[Step]:
     """Without `methods`, all that can do what is asked."""
-    names = able_methods(bool(asked.get("survive"))) if methods is None else methods
+    names = (
+        able_methods(bool(asked.get("survive") or asked.get("hide")), classifier)
+        if methods is None
+        else methods
+    )
     runs = [Options.checked(aim.target is not None, method=name, **asked) for name in names]
     for options in runs:
         yield from search(photo, classifier, aim, options)

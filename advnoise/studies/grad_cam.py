@@ -1,6 +1,5 @@
 """Where a model looks: Grad-CAM (Selvaraju et al. 2017, arXiv 1610.02391)."""
 
-import copy
 import math
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 
 from advnoise.errors import InputError
 from advnoise.images.preview import reduced
+from advnoise.models.accelerate.layers import duplicate
 from advnoise.models.classifier import Classifier
 
 
@@ -22,7 +22,9 @@ def grad_cam(classifier: Classifier, picture: Image.Image, index: int) -> np.nda
     It uses the last feature map that the class depends on. For a transformer that is the
     normalised input of the last block, since later patch tokens no longer reach the class token.
     """
-    module = copy.deepcopy(classifier.module)  # hooks on a shared model would see other runs
+    if not classifier.differentiable:
+        raise InputError(f"{classifier.name} has no gradients for Grad-CAM to use.")
+    module = duplicate(classifier.module)  # hooks on a shared model would see other runs
     height, width = classifier.preprocess.input_size[1:]
     features: list[Tensor] = []
 
@@ -35,7 +37,8 @@ def grad_cam(classifier: Classifier, picture: Image.Image, index: int) -> np.nda
                     features.append(output)
 
     for layer in module.modules():
-        layer.register_forward_hook(note)
+        if not isinstance(layer, torch.jit.ScriptModule):  # which takes no hooks
+            layer.register_forward_hook(note)
     batch = classifier.preprocess(picture)[None].to(classifier.device).requires_grad_()
     score = module(batch.clone())[0, index]
     for feature in reversed(features):

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 import advnoise
-from advnoise.methods import METHODS
 from tests.support import SIDE, difference, grey, linear
 
 SCALE = 256 / SIDE
@@ -28,7 +27,7 @@ def allowance(method):
     return 1.8 if method in ("fgsm", "pgd-linf") else 1.07
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SETTINGS)
 def test_without_a_target_it_just_crosses_the_nearest_boundary(method):
     result = advnoise.attack(grey(), None, method, linear(), **SETTINGS[method])
     assert result.success
@@ -37,7 +36,7 @@ def test_without_a_target_it_just_crosses_the_nearest_boundary(method):
     assert result.l2 == pytest.approx(result.l2_raw * SCALE)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SETTINGS)
 def test_with_a_target_it_goes_as_far_as_the_threshold_needs(method):
     needed = 0.4 + math.log(9) / 10
     result = advnoise.attack(grey(), "one", method, linear([0.4], [10]), **SETTINGS[method])

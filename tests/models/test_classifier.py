@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import advnoise
-from advnoise.models.classifier import without_tf32
+from advnoise.models.devices import without_tf32
 from advnoise.models.loading import load_model
 from tests.support import ASSETS, ON_PIXELS, RESNET18, grey, small_network
 
@@ -27,9 +27,8 @@ def test_the_users_module_comes_back_untouched():
 @pytest.mark.parametrize(
     ("module", "options", "cause"),
     [
-        (nn.Sequential(small_network(), nn.Softmax(1)), {}, "softmax"),
-        (nn.Sequential(small_network(), nn.Linear(4, 1)), {}, "two or more"),
-        (nn.Conv2d(1, 2, 3), {}, "RGB batch"),
+        (nn.Sequential(small_network(), nn.Sigmoid()), {}, "sigmoid"),
+        (nn.Conv2d(4, 2, 3), {}, "fails on a batch of 1×3×32×32"),
         (nn.Identity(), {}, "shape"),
         (print, {}, "torch module"),
         (small_network(), {"labels": ["a"]}, "1 labels"),

@@ -8,8 +8,10 @@ import torch
 from torch import nn
 
 import advnoise
-from advnoise.methods import METHODS
-from tests.support import CAT, COFFEE, ON_PIXELS, RESNET18, grey, linear
+from advnoise.options import Options
+from tests.support import CAT, COFFEE, GRADIENT_METHODS, ON_PIXELS, RESNET18, grey, linear
+
+ITERATIONS = Options.checked(targeted=True).iterations
 
 
 def test_an_unreachable_goal_says_how_far_it_got_and_saves_nothing(tmp_path):
@@ -35,7 +37,7 @@ class Constant(nn.Module):
 
 @pytest.mark.parametrize("connected", [True, False])
 @pytest.mark.parametrize("target", [1, None])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", GRADIENT_METHODS)
 def test_a_zero_gradient_gives_a_finite_failure(method, target, connected):
     model = advnoise.Classifier(Constant(connected), **ON_PIXELS)
     result = advnoise.attack(grey(), target, method, model)
@@ -54,14 +56,14 @@ def test_a_goal_that_is_already_met_changes_nothing():
 
 def test_stream_has_a_result_early_and_ends_on_its_figures():
     steps = list(advnoise.stream(CAT, "goldfish", model=RESNET18))
-    assert [step.iteration for step in steps] == list(range(1, 41))
+    assert [step.iteration for step in steps] == list(range(1, ITERATIONS + 1))
     sizes = [step.result.l2 for step in steps if step.result]
     assert len(sizes) > 25
     assert sizes == sorted(sizes, reverse=True)
     assert sizes[-1] < 0.8 * sizes[0]
     last, result = steps[-1], steps[-1].result
     assert (last.l2, last.probability) == (result.l2, result.probability)
-    assert (len(result.history), result.history[-1].l2) == (40, result.l2)
+    assert (len(result.history), result.history[-1].l2) == (ITERATIONS, result.l2)
 
 
 def test_more_iterations_give_less_noise():

@@ -11,7 +11,7 @@ from PIL import Image
 
 import advnoise
 from advnoise.methods import METHODS
-from advnoise.models.preprocessing import Preprocessing
+from advnoise.models.preprocessing.standard import Standard
 from advnoise.noise.grid import Grid
 from advnoise.noise.resizer import Resizer
 from tests.support import ON_PIXELS, difference, small_network, speckled
@@ -81,7 +81,7 @@ def test_a_verified_file_an_honest_failure_or_an_input_error(size, mode, options
     crop_mode=st.sampled_from(["center", "squash", "border"]),
 )
 def test_the_grid_predicts_the_real_pipeline(size, kept, interpolation, crop_pct, crop_mode):
-    preprocess = Preprocessing((3, *kept), interpolation, (0, 0, 0), (1, 1, 1), crop_pct, crop_mode)
+    preprocess = Standard.checked(3, kept, crop_pct, interpolation, 0, 1, crop_mode)
     photo = speckled(size).point(lambda value: 64 + value // 2)
     grid = Grid.seen_by(photo, [preprocess])
     resizer = Resizer(grid, preprocess, preprocess(photo))

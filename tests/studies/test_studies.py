@@ -11,11 +11,11 @@ from PIL import Image
 from torch import nn
 
 import advnoise
-from advnoise.methods import METHODS
 from advnoise.studies.grad_cam import grad_cam
 from tests.support import (
     CAT,
     GOLDFISH,
+    GRADIENT_METHODS,
     ON_PIXELS,
     RESNET18,
     grey,
@@ -27,7 +27,7 @@ from tests.support import (
 
 def test_compare_runs_every_method_on_the_same_goal():
     results = list(advnoise.compare(grey(), "one", linear([0.2], [20]), threshold=0.6))
-    assert [result.options.method for result in results] == list(METHODS)
+    assert [result.options.method for result in results] == GRADIENT_METHODS
     assert all(result.success and result.probability >= 0.6 for result in results)
 
 

@@ -4,14 +4,14 @@ What is applied depends on the model's layers and the processor's features, neve
 so that the same run gives the same file every time.
 """
 
-import copy
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 from advnoise.models.accelerate import onednn
-from advnoise.models.accelerate.layers import Call, fold_batch_norms, swap, trace
+from advnoise.models.accelerate.cuda_graphs import Graphed
+from advnoise.models.accelerate.layers import Call, duplicate, fold_batch_norms, swap, trace
 from advnoise.models.accelerate.smoothing import smoothed
 
 WORTH_PACKING = 1e7
@@ -27,16 +27,40 @@ class ChannelsLast(nn.Module):
         return self.module(batch.contiguous(memory_format=torch.channels_last)).float()
 
 
+class Detached(nn.Module):
+    """For a model that autograd cannot follow. Its gradient is zero."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return self.module(batch.detach())
+
+
+def has_gradients(module: nn.Module, sample: Tensor) -> bool:
+    """False for a model with a step outside torch, such as NumPy or a codec."""
+    try:
+        _behaviour(module, sample)
+    except torch.OutOfMemoryError:
+        raise
+    except Exception:
+        return False
+    return True
+
+
 def accelerate(module: nn.Module, sample: Tensor) -> nn.Module:
     """The fastest rewrite that agrees with `module` on `sample`, or else the module itself."""
     rewrites: list[Callable[[nn.Module, Tensor], nn.Module]] = [portable]
     if sample.device.type == "cpu" and onednn.available():
         rewrites.insert(0, packed)
+    if sample.device.type == "cuda":
+        rewrites.insert(0, graphed)
     expected = None
     for rewrite in rewrites:
         try:
             expected = expected or _behaviour(module, sample)
-            fast = rewrite(copy.deepcopy(module), sample)
+            fast = rewrite(duplicate(module), sample)
             if _agree(expected, _behaviour(fast, sample)):
                 return fast
         except Exception:  # a model can be anything; one that defeats a rewrite runs without it
@@ -71,6 +95,13 @@ def packed(module: nn.Module, sample: Tensor) -> nn.Module:
     }
     swap(module, replacements.get)
     return ChannelsLast(module.to(dtype))
+
+
+def graphed(module: nn.Module, sample: Tensor) -> nn.Module:
+    """Also record the passes as CUDA graphs."""
+    fused = portable(module, sample).to(memory_format=torch.channels_last)
+    with torch.cuda.device(sample.device):
+        return Graphed(ChannelsLast(fused), sample)
 
 
 def _multiplications(call: Call) -> int:

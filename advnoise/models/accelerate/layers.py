@@ -1,5 +1,6 @@
 """Watching a model's layers at work, and exchanging them."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,18 @@ class Call:
     layer: nn.Module
     input: Tensor
     output: Tensor
+
+
+@torch.no_grad()  # or TorchScript's copied weights are no leaves
+def duplicate(module: nn.Module) -> nn.Module:
+    # Pruning and weight norm keep a computed weight, which `deepcopy` refuses as it is.
+    computed = {
+        id(value): value.clone()
+        for layer in module.modules()
+        for value in vars(layer).values()
+        if isinstance(value, Tensor) and not value.is_leaf
+    }
+    return copy.deepcopy(module, computed)
 
 
 def trace(module: nn.Module, sample: Tensor) -> list[Call]:

@@ -1,0 +1,17 @@
+"""How visible a change is, by SSIMULACRA 2 (Sneyers 2022): 100 is identical."""
+
+import io
+
+from PIL import Image
+
+from advnoise.images.edits import encode, within
+
+SIDE = 768
+"""Pictures are compared at most this long, about as a screen shows them."""
+
+
+def ssimulacra2(photo: Image.Image, picture: Image.Image) -> float:
+    from ssimulacra2 import compute_ssimulacra2  # SciPy is slow to import
+
+    files = (io.BytesIO(encode(within(each, SIDE), "bmp")) for each in (photo, picture))
+    return float(compute_ssimulacra2(*files))

@@ -1,0 +1,99 @@
+"""A model that only answers: a function that scores pictures, with no gradients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from advnoise.errors import InputError
+from advnoise.models import outputs
+from advnoise.models.classifier import Classifier, Names, labels_for
+from advnoise.models.preprocessing import RGB, Preprocessing, pipelines
+from advnoise.models.preprocessing.resampling import Axis, Size
+
+LIKELY_SIDE = 256
+"""The short side that the function is taken to resize to. It only sets how fine the noise is."""
+JITTER = 0.01
+"""The share of the logits' range by which a service's answers may vary and count as steady."""
+
+
+class BlackBox(Classifier):
+    """`function` takes a list of RGB PIL images, and returns probabilities or logits for each.
+
+    Wrapping it costs three queries, which tell its number of classes and whether it is random.
+    """
+
+    differentiable = False
+
+    def __init__(
+        self,
+        function: Callable[[list[Image.Image]], Any],
+        labels: Names = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        if not callable(function):
+            raise InputError(f"A black box needs a function, not {type(function).__name__}.")
+        self._function, self.device = function, torch.device("cpu")
+        self.name = name or getattr(function, "__name__", type(function).__name__)
+        self.preprocess = _Whole(
+            (3, LIKELY_SIDE, LIKELY_SIDE), "box", RGB, (0,) * 3, (1 / 255,) * 3
+        )
+        ramp = Image.radial_gradient("L").convert("RGB")
+        speckle = Image.fromarray(
+            np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
+        )
+        rows = torch.cat([self._rows([picture]) for picture in (ramp, ramp.copy(), speckle)])
+        single = rows.shape[1] == 1
+        self._probabilities = outputs.are_probabilities(rows) and (single or outputs.sum_to_1(rows))
+        first, again, _ = self._as_logits(rows)
+        self.labels = labels_for(labels, len(first))
+        self.random = bool((first - again).abs().max() > JITTER * (first.max() - first.min()))
+
+    def exact(self, batch: Tensor) -> Tensor:
+        pictures = [Image.fromarray(levels.permute(1, 2, 0).numpy()) for levels in batch]
+        rows = self._rows(pictures)
+        if rows.shape[1] not in (len(self.labels), 1):
+            raise InputError(f"{self.name} gave {rows.shape[1]} scores, not {len(self.labels)}.")
+        return self._as_logits(rows)
+
+    def _as_logits(self, rows: Tensor) -> Tensor:
+        return outputs.from_probabilities(rows) if self._probabilities else outputs.paired(rows)
+
+    def _rows(self, pictures: list[Image.Image]) -> Tensor:
+        try:
+            with torch.no_grad():
+                answer = self._function(pictures)
+        except Exception as error:
+            raise InputError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+        try:
+            rows = torch.stack([_numbers(row).flatten() for row in answer])
+        except (TypeError, ValueError, RuntimeError):
+            rows = torch.empty(0)
+        if len(rows) != len(pictures) or not rows.numel() or not rows.isfinite().all():
+            raise InputError(
+                f"{self.name} must return a row of finite scores for each of the {len(pictures)} "
+                f"pictures, with every class in the same order. It returned {answer!r:.80}."
+            )
+        return rows
+
+
+_numbers = partial(torch.asarray, dtype=torch.float64, device="cpu", copy=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _Whole(Preprocessing):
+    """The function gets the picture as it is, and may look at all of it."""
+
+    def __call__(self, picture: Image.Image) -> Tensor:
+        return pipelines.as_levels(picture)
+
+    def axes(self, size: Size) -> tuple[Axis, Axis]:
+        sides = [(length, round(length * LIKELY_SIDE / min(size))) for length in size[::-1]]
+        rows, columns = (Axis(length, resized, 0, resized) for length, resized in sides)
+        return rows, columns

@@ -1,0 +1,32 @@
+"""The same aim for several models, whose classes may differ."""
+
+from advnoise.errors import InputError
+from advnoise.models.classifier import Classifier
+from advnoise.models.labels import Aim, Classes
+
+
+def aims_by_model(classifier: Classifier, aim: Aim) -> dict[Classifier, Aim]:
+    """For each of its members. `aim` is in the first one's classes."""
+    aims = {member: matched(aim, classifier, member) for member in classifier.members}
+    return {member.knowing(own): own for member, own in aims.items()}
+
+
+def matched(aim: Aim, source: Classifier, other: Classifier) -> Aim:
+    """By name, where the lists of classes are not the same."""
+    if other.labels.names == source.labels.names and type(other.labels) is type(source.labels):
+        return aim
+
+    def find(classes: Classes | None) -> Classes | None:
+        if classes is None:
+            return None
+        spelling = source.labels.spelling(classes)
+        if spelling.isdecimal() and spelling not in other.labels.names:
+            spelling = classes.name  # a number would mean another class there
+        if spelling.isdecimal() and spelling not in other.labels.names:
+            raise InputError(f'{other.name} has no class called "{spelling}".')
+        try:
+            return other.labels.resolve(spelling)
+        except InputError as error:
+            raise InputError(f"The models' classes differ. For {other.name}: {error}") from None
+
+    return Aim(find(aim.target), find(aim.true_label))

@@ -1,0 +1,62 @@
+"""A model that the user's own Python file defines, named as FILE.py:NAME."""
+
+import importlib.util
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from advnoise.errors import InputError
+from advnoise.models.classifier import Classifier, Names
+from advnoise.models.sources import first_line
+
+
+def load(source: str, labels: Names = None, device: str | None = None) -> Classifier:
+    file, colon, name = source.rpartition(":")
+    if not colon or not name.isidentifier():
+        raise InputError(f'Say what to take from the file, as in "{source}:model".')
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise InputError(f'"{file}" does not exist.')
+    try:
+        with redirect_stdout(sys.stderr):  # what it prints is no part of the command's JSON
+            defined = _run(path)
+            if name not in defined:
+                raise InputError(f'"{file}" defines no "{name}".')
+            found = defined[name]
+            if callable(found) and not isinstance(found, nn.Module):
+                found = found()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f'"{source}" failed: {type(error).__name__}: {first_line(error)}'
+        ) from error
+    if isinstance(found, nn.Module):
+        # A script that defines a module mostly defines these beside it.
+        transform = defined.get("transform")
+        made = Classifier(
+            found, labels or defined.get("labels"), transform, name=name, device=device
+        )
+        return made if transform else made.changed(caveat=_ASSUMED)
+    if not isinstance(found, Classifier):
+        kind = type(found).__name__
+        raise InputError(f'"{source}" gives {kind}, not a Classifier, a BlackBox or a module.')
+    return found.relabelled(labels) if labels else found
+
+
+_ASSUMED = (
+    "The file defines no `transform`, so torchvision's for ImageNet was assumed: "
+    "the result holds only if yours is the same."
+)
+
+
+def _run(path: Path) -> dict[str, Any]:
+    """As an import does, so that its `__main__` part is left out and its neighbours are found."""
+    spec: Any = importlib.util.spec_from_file_location(f"advnoise_script_{path.stem}", path)
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.resolve().parent))
+    spec.loader.exec_module(module)
+    return vars(module)

@@ -1,0 +1,71 @@
+"""From a verdict to the result that reports it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from advnoise.methods.base import Outcome
+from advnoise.noise.grid import REFERENCE_SIDE
+from advnoise.noise.perturbation import distance
+from advnoise.reports import sentences
+from advnoise.reports.records import Ending, ModelVerdict, Record
+from advnoise.search.result import Result
+from advnoise.search.task import Task
+from advnoise.search.verification import Verdict
+
+
+def summarised(
+    task: Task,
+    verdict: Verdict,
+    outcome: Outcome,
+    history: Sequence[Record],
+    seconds: float,
+    first_success: float | None,
+) -> Result:
+    """The run so far, with the verdict's own figures as its last point."""
+    photo, classifier, lost = task.photo, task.classifier, verdict.lost
+    l2_raw, largest_change = distance(photo, verdict.picture, verdict.changed)
+    l2 = l2_raw * REFERENCE_SIDE / min(photo.size)
+    models = []
+    for (model, goal), sight in zip(task.goals.items(), verdict.sights, strict=False):
+        top = model.top(sight.logits)[0]
+        models.append(
+            ModelVerdict(model.name, top.label, top.index, goal.probability(sight.logits))
+        )
+    point = Record(len(history), models[0].probability, l2, seconds)
+    ending = Ending(
+        outcome,
+        lost=lost.name if lost else None,
+        lost_on=lost.classifier.name if lost else None,
+        met_before=task.met_before,
+        random=any(model.random for model in task.goals),
+        differentiable=all(model.differentiable for model in task.goals),
+        caveats=tuple(dict.fromkeys(model.caveat for model in task.goals if model.caveat)),
+    )
+    result = Result(
+        message="",
+        ending=ending,
+        probability=point.probability,
+        start_probability=task.goal.probability(task.clean[0].logits),
+        l2=l2,
+        l2_raw=l2_raw,
+        largest_change=largest_change,
+        size=photo.size,
+        model=classifier.name,
+        models=tuple(models),
+        verified_views=tuple(
+            dict.fromkeys(sight.view.name for sight in verdict.sights if sight.view != lost)
+        ),
+        queries=task.queries,
+        seconds=seconds,
+        seconds_to_success=first_success,
+        aim=task.aim,
+        options=task.options,
+        before=classifier.top(task.clean[0].logits),
+        after=classifier.top(verdict.sights[0].logits),
+        history=(*history[:-1], point),
+        seen_box=classifier.preprocess.box(photo.size),
+        _photo=photo,
+        _unencoded=verdict.unencoded,
+        _picture=verdict.picture,
+    )
+    return replace(result, message=sentences.message(result))
