@@ -88,7 +88,7 @@ def attack(
     raise typer.Exit(options.NOT_REACHED if counts["missed"] else 0)
 
 
-def _load(model: str) -> None:
+def _load(model: options.Model) -> None:
     """On its own, so that a model that cannot be had ends the command after one try."""
     from advnoise.models.loading import load_model
 

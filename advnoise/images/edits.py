@@ -58,14 +58,17 @@ def screenshot(picture: Image.Image, side: int, border: float) -> Image.Image:
 
 
 JPEG_QUALITIES = (95, 90, 75, 50)
-EDITS: dict[str, Edit] = {
+SHARING: dict[str, Edit] = {
     **{f"JPEG {quality}": partial(jpeg, quality=quality) for quality in JPEG_QUALITIES},
     "WebP 80": partial(webp, quality=80),
     "Half size": partial(resize, factor=0.5),
-    "Crop 3% a side": partial(crop, share=0.03),
+}
+CROPS: dict[str, Edit] = {"Crop 3% a side": partial(crop, share=0.03)}
+FILTERS: dict[str, Edit] = {
     "Blur, radius 1": lambda picture: picture.filter(ImageFilter.GaussianBlur(1)),
     "Median 3×3": lambda picture: picture.filter(ImageFilter.MedianFilter(3)),
     "5 bits a channel": lambda picture: ImageOps.posterize(picture, 5),
 }
+EDITS = SHARING | CROPS | FILTERS
 CHAT_SIDE = 1600
 """The length to which chat apps shrink a photo."""

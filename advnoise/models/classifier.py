@@ -1,7 +1,6 @@
 """A model, its labels, and its exact verdict on a picture."""
 
 import copy
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -82,16 +81,18 @@ class Classifier:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
         self.name = name or getattr(module, "original_name", type(module).__name__)
         build = partial(self._build, frozen_copy(module), labels, transform, numbers)
-        chosen = device or devices.best_device()
+        chosen = device or devices.chosen_device()
+        tried = chosen or devices.best_device()
         try:
-            build(chosen)
+            build(tried)
         except (InputError, RuntimeError, AssertionError) as error:
-            if device or chosen == "cpu" or os.environ.get("ADVNOISE_DEVICE"):
-                if isinstance(error, InputError):
-                    raise
-                raise InputError(f"The module cannot run on {chosen}: {error}") from error
-            build("cpu")  # if that fails too, the GPU was not the cause
-            devices.give_up(chosen, error)
+            if not chosen and tried != "cpu":
+                build("cpu")  # if that fails too, the GPU was not the cause
+                devices.give_up(tried, error)
+            elif isinstance(error, InputError):
+                raise
+            else:
+                raise InputError(f"The module cannot run on {tried}: {error}") from error
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, {len(self.labels)} classes, on {self.device})"

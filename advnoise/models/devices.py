@@ -13,9 +13,11 @@ _precision_lock = threading.RLock()
 _given_up: set[str] = set()
 
 
+def chosen_device() -> str | None:
+    return os.environ.get("ADVNOISE_DEVICE") or None
+
+
 def best_device() -> str:
-    if chosen := os.environ.get("ADVNOISE_DEVICE"):
-        return chosen
     listed = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     return next((name for name in listed if listed[name] and name not in _given_up), "cpu")
 

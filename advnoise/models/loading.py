@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+import timm
+
 from advnoise.errors import InputError
 from advnoise.models import digits
 from advnoise.models.catalogue import CLIP, DEFAULT_MODEL, full_name, is_script
 from advnoise.models.classifier import Classifier, Names
-from advnoise.models.devices import best_device
+from advnoise.models.devices import chosen_device
 from advnoise.models.sources import checkpoint, clip, hub, script, timm_models
 from advnoise.models.sources.label_files import read_labels
 
@@ -52,7 +54,7 @@ def load_model(
         if name == CLIP and labels is not None:
             return clip.load(list(labels), device)  # type: ignore[arg-type]
         with _loading[name]:
-            found = _load(name, device, best_device())
+            found = _load(name, device or chosen_device())
     else:
         raise InputError(
             f"A model is a name or an advnoise.Classifier, not {type(model).__name__}. "
@@ -62,11 +64,12 @@ def load_model(
 
 
 @functools.lru_cache(MODELS_IN_MEMORY)
-def _load(name: str, device: str | None, _default_device: str) -> Classifier:
+def _load(name: str, device: str | None) -> Classifier:
     if name == CLIP:
         return clip.load(device=device)
     if name in digits.NAMES:
         return digits.load(name, device or "cpu")  # too small to gain from a GPU
+    name = name.removeprefix("timm/") if timm.is_model(name.removeprefix("timm/")) else name
     on_hub = "/" in name and not name.startswith(("hf-hub:", "hf_hub:", "local-dir:"))
     if on_hub or (Path(name) / "config.json").is_file():
         return hub.load(name, device)

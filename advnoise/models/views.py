@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor
 
-from advnoise.images.edits import CHAT_SIDE, EDITS, Edit, screenshot, within
-from advnoise.images.framings import FRAMINGS
+from advnoise.images.edits import Edit
 from advnoise.models.classifier import Classifier, averaged
 from advnoise.models.preprocessing import Stage
 
@@ -45,36 +43,6 @@ class View:
             other.edits,
             other.framed,
         )
-
-
-def in_other_pipelines(view: View) -> Iterator[View]:
-    for name, stages in view.classifier.preprocess.other_pipelines.items():
-        yield replace(view, name=name, pipeline=stages)
-
-
-def shared(view: View, size: tuple[int, int]) -> Iterator[View]:
-    """After what sending a picture of this size does to it."""
-    jpeg, half = EDITS["JPEG 75"], EDITS["Half size"]
-    yield view.then("JPEG 90", EDITS["JPEG 90"])
-    yield view.then("JPEG 75", jpeg)
-    yield view.then("Half size", half)
-    yield view.then("Half size, then JPEG 75", half, jpeg)
-    if max(size) > CHAT_SIDE:
-        yield view.then(f"{CHAT_SIDE} pixels, then JPEG 75", partial(within, side=CHAT_SIDE), jpeg)
-
-
-def framed(view: View) -> Iterator[View]:
-    """With another crop than the model's own."""
-    preprocess = view.classifier.preprocess
-    for name, framing in FRAMINGS.items():
-        stages = partial(framing, preprocess.input_size[:0:-1]), preprocess.from_fitted
-        yield replace(view, name=name, pipeline=stages, framed=True)
-
-
-def screenshots(view: View) -> Iterator[View]:
-    taken = partial(screenshot, side=520, border=0.05)
-    yield view.then("Screenshot with a border", taken)
-    yield view.then("Screenshot, then JPEG 75", taken, EDITS["JPEG 75"])
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from advnoise.options import RULES, Options
 
 AS_SAVED = "As saved"
 """The view of the file itself, in the model's own pipeline."""
+OTHER_MODELS = "Other models"
+"""The group of findings on models that were not attacked."""
 DRAWS_TO_WIN = 100
 """Of a random model, in a row. A picture that wins under 95% of draws passes once in 169 tries."""
 
@@ -141,6 +143,8 @@ class Report:
 class Finding:
     """What one model sees after one edit."""
 
+    group: str
+    """The kind of edit."""
     edit: str
     model: str
     label: str

@@ -1,12 +1,13 @@
 """The plain sentences that say how a run ended."""
 
 import math
+from collections.abc import Sequence
 
 from advnoise.methods import METHODS
 from advnoise.methods.base import Outcome
 from advnoise.models.catalogue import MENU
 from advnoise.options import SCREENSHOTS, Options
-from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Report
+from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Finding, Report
 
 INVISIBLE, NOTICEABLE = 5, 10
 
@@ -29,6 +30,17 @@ def message(report: Report) -> str:
     if not METHODS[report.options.method].needs_gradients:
         sentences.append(f"It took {report.queries} queries.")
     return " ".join([*sentences, *report.ending.caveats])
+
+
+def summary(findings: Sequence[Finding]) -> str:
+    """One sentence on the findings of `check`, of which the first is of the file as saved."""
+    groups: dict[str, list[bool]] = {}
+    for finding in findings:
+        if finding.holds is not None:
+            groups.setdefault(finding.group, []).append(finding.holds)
+    saved = "holds" if all(groups.pop(AS_SAVED, [False])) else "does not hold"
+    counts = [f"{sum(holds)} of {len(holds)} {group.lower()}" for group, holds in groups.items()]
+    return f"It {saved} as saved" + (f", and holds for {', '.join(counts)}." if counts else ".")
 
 
 def _reached(report: Report) -> list[str]:

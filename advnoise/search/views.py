@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from advnoise.images.formats import FORMATS
 from advnoise.methods.goal import Goal
+from advnoise.models import view_lists
 from advnoise.models.classifier import DRAWS, Classifier
-from advnoise.models.views import View, framed, in_other_pipelines, screenshots, shared
+from advnoise.models.views import View
 from advnoise.options import SCREENSHOTS, Options
 from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN
 
@@ -36,9 +37,9 @@ def requirements(
 
 
 def _other_views(file: View, options: Options, size: tuple[int, int]) -> Iterator[View]:
-    yield from in_other_pipelines(file)
+    yield from view_lists.in_other_pipelines(file)
     if options.survive:
-        yield from shared(file, size)
+        yield from view_lists.edited(file, "JPEG 90", "JPEG 75", "Half size")
+        yield from view_lists.shrunk_and_encoded(file, size)
     if options.survive == SCREENSHOTS:
-        yield from framed(file)
-        yield from screenshots(file)
+        yield from view_lists.framed(file)

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from PIL import Image
 
 from advnoise.errors import InputError
-from advnoise.images.edits import EDITS
+from advnoise.images.edits import CROPS, FILTERS, SHARING
 from advnoise.images.photo import Photo, load_photo
 from advnoise.methods.goal import Goal
 from advnoise.methods.settings import Switch
+from advnoise.models import view_lists
 from advnoise.models.catalogue import DEFAULT_MODEL, MENU
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Aim, Target
 from advnoise.models.loading import Model, load_model
+from advnoise.models.matching import aims_by_model, matched
 from advnoise.models.views import Sight, View, sights
-from advnoise.reports.records import AS_SAVED, Finding
+from advnoise.reports.records import AS_SAVED, OTHER_MODELS, Finding
 
 _OTHER_MODELS = Switch("other_models", "Also ask the other models in the menu.")
 
@@ -47,21 +49,43 @@ def findings(
 ) -> Iterator[Finding]:
     if aim == Aim() and clean is None:
         raise InputError("Give the target, or the original photo, to say what should hold.")
-    for views in _views(classifier, other_models):
+    for own_aim, groups in _models(classifier, aim, noisy.size, other_models):
+        views = [view for group in groups.values() for view in group]
+        names = [name for name, group in groups.items() for _ in group]
         before = sights(views, clean) if clean else [None] * len(views)
-        for sight, clean_sight in zip(sights(views, noisy), before, strict=True):
-            same_classes = sight.view.classifier.labels.names == classifier.labels.names
-            goal = _goal(aim, clean_sight) if same_classes or aim == Aim() else None
-            yield _finding(sight, goal, clean_sight)
+        for group, sight, clean_sight in zip(names, sights(views, noisy), before, strict=True):
+            goal = None if own_aim is None else _goal(own_aim, clean_sight)
+            yield _finding(group, sight, goal, clean_sight)
 
 
-def _views(classifier: Classifier, other_models: bool) -> Iterator[list[View]]:
-    """Model by model, so that only one more is held at a time."""
-    edited = [View(name, classifier, (edit,)) for name, edit in EDITS.items()]
-    yield [View(AS_SAVED, classifier), *edited]
+def _models(
+    classifier: Classifier, aim: Aim, size: tuple[int, int], other_models: bool
+) -> Iterator[tuple[Aim | None, dict[str, list[View]]]]:
+    """Each model's aim and views, one model at a time, so that only one more is held."""
+    for model, own_aim in aims_by_model(classifier, aim).items():
+        yield own_aim, _groups(View(AS_SAVED, model), size)
+    attacked = {member.name for member in classifier.members}
     for name in MENU if other_models else ():
-        if name != classifier.name:
-            yield [View(AS_SAVED, load_model(name))]
+        if name not in attacked:
+            other = load_model(name)
+            try:
+                other_aim = matched(aim, classifier, other)
+            except InputError:  # it has no such class
+                other_aim = None
+            yield other_aim, {OTHER_MODELS: [View(AS_SAVED, other)]}
+
+
+def _groups(file: View, size: tuple[int, int]) -> dict[str, list[View]]:
+    return {
+        AS_SAVED: [file],
+        "Ways of sharing": [
+            *view_lists.edited(file, *SHARING),
+            *view_lists.shrunk_and_encoded(file, size),
+        ],
+        "Framings": [*view_lists.edited(file, *CROPS), *view_lists.framed(file)],
+        "Filters": [*view_lists.edited(file, *FILTERS)],
+        "Other resizers": [*view_lists.in_other_pipelines(file), view_lists.aliased(file, size)],
+    }
 
 
 def _goal(aim: Aim, clean: Sight | None) -> Goal:
@@ -72,10 +96,11 @@ def _goal(aim: Aim, clean: Sight | None) -> Goal:
     return Goal(tuple(left | {int(clean.logits.argmax())} if clean else left), False)
 
 
-def _finding(sight: Sight, goal: Goal | None, clean: Sight | None) -> Finding:
+def _finding(group: str, sight: Sight, goal: Goal | None, clean: Sight | None) -> Finding:
     classifier = sight.view.classifier
     top = classifier.top(sight.logits)[0]
     return Finding(
+        group=group,
         edit=sight.view.name,
         model=classifier.name,
         label=top.label,

@@ -11,6 +11,7 @@ from PIL import Image
 from torch import nn
 
 import advnoise
+from advnoise.reports.sentences import summary
 from advnoise.studies.grad_cam import grad_cam
 from tests.support import (
     CAT,
@@ -44,7 +45,9 @@ def test_prices_follow_the_known_curve_at_under_three_runs():
 def test_check_reports_the_real_edits():
     picture = advnoise.attack(CAT, "goldfish", model=RESNET18).image
     found = {f.edit: f for f in advnoise.check(picture, "goldfish", CAT, RESNET18)}
-    assert len(found) == 11
+    assert {"Half size, then JPEG 75", "Squashed", "Resized as a uint8 tensor"} < set(found)
+    assert summary(list(found.values())).startswith("It holds as saved, and holds for ")
+    assert "of 7 ways of sharing, 0 of 7 framings" in summary(list(found.values()))
     assert found["As saved"].holds
     assert not found["JPEG 50"].holds
     assert "cat" in found["JPEG 50"].clean.label or found["JPEG 50"].clean.label == "tabby"

@@ -77,13 +77,15 @@ def portable(module: nn.Module, sample: Tensor) -> nn.Module:
 
 def packed(module: nn.Module, sample: Tensor) -> nn.Module:
     """Also pack the weights for oneDNN once, in bfloat16 where the processor has it."""
-    calls = [call for call in trace(portable(module, sample), sample) if onednn.fits(call.layer)]
+    *inner, whole = trace(portable(module, sample), sample)
+    calls = [call for call in inner if onednn.fits(call.layer)]
     if sum(map(_multiplications, calls)) <= WORTH_PACKING * len(calls):
         return module
     dtype = torch.bfloat16 if onednn.has_bfloat16() else torch.float32
     layers = {call.layer: call for call in calls}
     # bfloat16 cannot tell bright levels apart, nor logits within 0.1: both ends stay float32.
-    first, last = calls[0].layer, calls[-1].layer
+    first = calls[0].layer
+    last = calls[-1].layer if calls[-1].output.numel() <= whole.output.numel() else None
     replacements = {
         layer: onednn.Packed(
             call,

@@ -52,3 +52,9 @@ def in_two_passes(picture: Image.Image, size: Size, filter: str, down_first: boo
     (height, width), resample = size, Image.Resampling[filter.upper()]
     halfway = (picture.width, height) if down_first else (width, picture.height)
     return as_levels(picture.resize(halfway, resample).resize((width, height), resample))
+
+
+def like_opencv(picture: Image.Image, size: Size) -> Image.Image:
+    """`cv2.resize` by default reads two pixels along each axis, however much it shrinks."""
+    levels = interpolate(as_levels(picture)[None], size, mode="bilinear")[0]
+    return Image.fromarray(levels.permute(1, 2, 0).numpy())

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
 
@@ -33,11 +34,11 @@ def load(name: str, device: str | None) -> Classifier:
     return _by_transformers(name, str(folder) if local else name, device)
 
 
-def _check_classifies(name: str, config: dict[str, object]) -> None:
+def _check_classifies(name: str, config: dict[str, Any]) -> None:
     """`transformers` would put a random head on a model that has none."""
-    kinds = str(config.get("architectures") or "a model of no stated kind")
+    kinds = ", ".join(config.get("architectures") or ["model of no stated kind"])
     if "ForImageClassification" not in kinds:
-        raise InputError(f'"{name}" is {kinds}, not an image classifier. For CLIP, use "clip".')
+        raise InputError(f'"{name}" is a {kinds}, not an image classifier. For CLIP, use "clip".')
     if config.get("problem_type") in ("multi_label_classification", "regression"):
         raise InputError(f'"{name}" scores each output alone, so it has no top class to attack.')
 
