@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from advnoise.search.result import Result, Step
     from advnoise.studies.check import check
     from advnoise.studies.comparisons import compare, price_of_confidence
+    from advnoise.studies.evaluation.result import Evaluation
+    from advnoise.studies.evaluation.run import evaluate
     from advnoise.ui import launch
 
 # Imported on first use: torch and gradio take seconds, and `advnoise --help` needs neither.
@@ -34,12 +36,15 @@ _HOMES = {
     "check": "studies.check",
     "compare": "studies.comparisons",
     "price_of_confidence": "studies.comparisons",
+    "evaluate": "studies.evaluation.run",
+    "Evaluation": "studies.evaluation.result",
     "launch": "ui",
 }
 
 __all__ = [
     "BlackBox",
     "Classifier",
+    "Evaluation",
     "InputError",
     "Result",
     "Step",
@@ -47,6 +52,7 @@ __all__ = [
     "check",
     "classify",
     "compare",
+    "evaluate",
     "launch",
     "load_model",
     "load_photo",

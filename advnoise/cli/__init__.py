@@ -11,6 +11,7 @@ import typer
 import advnoise
 from advnoise.cli import options, paths
 from advnoise.cli.attack import attack
+from advnoise.cli.evaluate import evaluate
 from advnoise.errors import InputError
 from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.models.labels import Labels
@@ -26,6 +27,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.command()(attack)
+cli.command()(evaluate)
 
 
 @cli.command()

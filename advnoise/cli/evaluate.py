@@ -1,0 +1,105 @@
+"""`advnoise evaluate`."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from advnoise.cli import options, paths
+from advnoise.errors import InputError
+from advnoise.images.files import as_path
+from advnoise.studies.evaluation.settings import Settings, check_report_name, spelled
+
+if TYPE_CHECKING:
+    from advnoise.studies.evaluation.result import Evaluation
+
+
+@options.with_model
+def evaluate(
+    context: typer.Context,
+    folder: Annotated[
+        str, typer.Argument(help='With a subfolder for each class; or "digits", to try it.')
+    ],
+    eps: Annotated[
+        list[str], typer.Option(help="The noise's limit, such as 4/255. Repeat it for a curve.")
+    ],
+    model: options.Model,
+    norm: Annotated[str, typer.Option(help="linf or l2.")] = "linf",
+    seed: Annotated[int, typer.Option(help="For the attacks' random choices.")] = 0,
+    report: Annotated[Path | None, typer.Option(help="Write a report, .html.")] = None,
+    save_examples: Annotated[
+        Path | None, typer.Option(help="A folder for the pictures that fooled the model.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite existing output.")] = False,
+    fail_under: Annotated[
+        float | None, typer.Option(help="Exit with 1 if a robust accuracy is under this share.")
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(help="Keep the record here. Default: in the cache, until done.")
+    ] = None,
+    cluster: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure a model's accuracy on a folder of photos, clean and under attack."""
+    settings = Settings.checked(eps, norm, seed)
+    if fail_under is not None and not 0 <= fail_under <= 1:
+        raise InputError(f"--fail-under is a share from 0 to 1, such as 0.4, not {fail_under:g}.")
+    if report:
+        check_report_name(report := as_path(report))
+        paths.check_folder(report.parent)
+        paths.check_free(report, (), force)
+    if save_examples:
+        _check_examples(as_path(save_examples), as_path(folder), force)
+
+    from advnoise.studies.evaluation.run import run  # torch is slow to import
+
+    evaluation = run(folder, model, settings, cluster, record)
+    evaluation = replace(evaluation, repeat=_command(context, folder, settings))
+    _show(evaluation, as_json)
+    if report:
+        typer.echo(f"Saved the report as {evaluation.save(report)}", err=True)
+    if save_examples:
+        saved = evaluation.save_examples(save_examples)
+        typer.echo(f"Saved {len(saved)} examples in {save_examples}", err=True)
+    if record is None:  # only now, so that a failure to save costs no work
+        evaluation.journal.remove()
+    least = min(evaluation.robust_accuracy.values())
+    if fail_under is not None and least < fail_under:
+        typer.echo(f"Robust accuracy is {least:.4g}, under {fail_under:g}.", err=True)
+        raise typer.Exit(options.NOT_REACHED)
+
+
+def _check_examples(examples: Path, data: Path, force: bool) -> None:
+    if data.is_dir() and examples.resolve().is_relative_to(data.resolve()):
+        raise InputError(f'"{examples}" is within the data. Save the examples elsewhere.')
+    paths.check_folder(examples, create=True)
+    if not force and any(examples.rglob("*.png")):
+        raise InputError(f'"{examples}" has pictures in it. Add --force to write among them.')
+
+
+def _command(context: typer.Context, folder: str, settings: Settings) -> str:
+    given = context.params
+    flags = [("--model", name) for name in given["model"] or ()]
+    flags += [(f"--{name}", given[name]) for name in ("weights", "labels") if given[name]]
+    flags += [("--eps", spelled(eps)) for eps in settings.eps]
+    flags += [("--norm", settings.norm), ("--seed", settings.seed)]
+    return shlex.join(["advnoise", "evaluate", folder, *(str(word) for f in flags for word in f)])
+
+
+def _show(evaluation: "Evaluation", as_json: bool) -> None:
+    from advnoise.studies.evaluation.wording import UPPER_BOUND
+
+    for file in evaluation.unreadable:
+        line = f"Unreadable: {file.photo}: {file.cause}"
+        typer.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line), err=True)
+    if as_json:
+        options.print_json(evaluation.to_dict())
+    else:
+        counts = [f"{len(evaluation.records)} photos"]
+        counts += [f"{len(evaluation.unreadable)} unreadable"] * bool(evaluation.unreadable)
+        counts += [f"{evaluation.resumed} from an earlier run"] * bool(evaluation.resumed)
+        typer.echo(f"{evaluation.model}: {', '.join(counts)}\n{evaluation!r}\n{UPPER_BOUND}")
+    for note in evaluation.notes.values():
+        typer.echo(f"Warning: {note}", err=True)

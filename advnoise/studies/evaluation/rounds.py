@@ -1,0 +1,88 @@
+"""Which attack is spent on which photos."""
+
+import math
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Generator, Tensor
+
+from advnoise.studies.evaluation.attacks import Descent, Square
+from advnoise.studies.evaluation.ball import Ball
+from advnoise.studies.evaluation.standings import Standings
+from advnoise.studies.evaluation.subject import Diagnosis
+
+REVISION = 1
+"""Raised whenever the attacks change, so that no run mixes the outcomes of two."""
+REACH = 1.5
+"""A round goes on to margins up to this many times the most that it has taken off one."""
+TELLING_GAIN = 0.15
+"""The share of a clean margin that, if Square still finds it, shows that gradients mislead."""
+
+
+@dataclass(frozen=True)
+class Round:
+    attack: Descent | Square
+    wave: float
+    """How many of the closest pairs are tried at a time, for each photo of the batch."""
+    each_rival: bool = True
+    restarts: int = 1
+
+
+GRADIENTS = (
+    Round(Descent(8, (0.3, 0.03), scatter=None), math.inf, each_rival=False),
+    Round(Descent(5, (0.35, 0.05)), math.inf),
+    Round(Descent(16, (0.5, 0.02)), 1 / 2),
+    Round(Descent(40, (0.3, 0.005), scatter=1), 1 / 16, restarts=4),
+    Round(Descent(80, (0.7, 0.005), scatter=1), 1 / 16),
+)
+SQUARES = (
+    Round(Square(150, resume=True), 1 / 16, each_rival=False),
+    Round(Square(1000), 1 / 8, each_rival=False),
+    Round(Square(5000), 1 / 8, each_rival=False),
+)
+
+
+def attack(standings: Standings, ball: Ball, diagnosis: Diagnosis, generator: Generator) -> None:
+    """Break as many photos as can be broken within the ball."""
+    for round in GRADIENTS:
+        _play(round, standings, ball, generator)
+        if diagnosis.bypass and isinstance(round.attack, Descent):
+            bypass = replace(round, attack=replace(round.attack, bypass=True))
+            _play(bypass, standings, ball, generator)
+    if standings.subject.classifier.random:  # its noise would drown a square's effect
+        standings.hear_last(ball)
+        return
+    # Each longer search is earned by the one before, or by a gradient that cannot be trusted.
+    for round in SQUARES:
+        telling = _play(round, standings, ball, generator)
+        if not (telling or (diagnosis.flat and round is SQUARES[0])):
+            break
+    standings.hear_last(ball)
+
+
+def _play(round: Round, standings: Standings, ball: Ball, generator: Generator) -> bool:
+    """Attack the closest pairs first, for as long as it pays. True if it made a difference."""
+    rows, columns = _closest_first(standings, round.each_rival)
+    before = standings.margins[rows, columns]
+    wave = math.ceil(min(round.wave * len(standings.photos), len(rows)))
+    waiting = torch.ones(len(rows), dtype=torch.bool)
+    due = torch.arange(len(rows)) < wave
+    gains = torch.zeros_like(before)
+    while len(pairs := (due & waiting & standings.standing[rows]).nonzero()[:, 0]):
+        for part in pairs.repeat(round.restarts).split(standings.subject.pass_size):
+            if len(live := part[standings.standing[rows[part]]]):
+                round.attack(standings, ball, rows[live], columns[live], generator)
+        waiting[pairs] = False
+        gains[pairs] = before[pairs] - standings.margins[rows[pairs], columns[pairs]]
+        due |= before <= REACH * gains.max()
+        if not standings.standing[rows[pairs]].all():
+            due[(waiting & standings.standing[rows]).nonzero()[:wave, 0]] = True
+    telling = gains > TELLING_GAIN * standings.clean[rows, columns]
+    return bool((telling | ~standings.standing[rows]).any())
+
+
+def _closest_first(standings: Standings, each_rival: bool) -> tuple[Tensor, Tensor]:
+    wanted = (torch.arange(standings.margins.shape[1]) > 0) == each_rival
+    rows, columns = (standings.standing[:, None] & wanted).nonzero().T
+    order = standings.margins[rows, columns].argsort(stable=True)
+    return rows[order], columns[order]
