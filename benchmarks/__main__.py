@@ -11,7 +11,7 @@ import torch
 import typer
 from PIL import Image, ImageOps
 
-from benchmarks import browser, load, reach, sharing, side_by_side, speed
+from benchmarks import autoattack, browser, load, reach, sharing, side_by_side, speed
 from benchmarks.cases import SIDE, photo_paths, upright
 
 HERE = Path(__file__).parent
@@ -21,7 +21,8 @@ def main(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)] = HERE.parent / "assets",
     quick: Annotated[bool, typer.Option("--quick", help="Two photos, few repeats.")] = False,
     only: Annotated[
-        list[str] | None, typer.Option(help="peers, reach, speed, sharing, browser or load.")
+        list[str] | None,
+        typer.Option(help="peers, reach, speed, sharing, browser, load or autoattack."),
     ] = None,
     large: Annotated[
         Path | None, typer.Option(help="A 12-megapixel JPEG. Default: a photo, enlarged.")
@@ -42,6 +43,9 @@ def main(
             "sharing": lambda: sharing.measure(photos if quick else [*photos, sizes[1]]),
             "browser": lambda: browser.measure(*sizes, quick),
             "load": lambda: load.measure(photos, Path(scratch)),
+            "autoattack": lambda: autoattack.measure(
+                [*autoattack.shipped_audits()][: 1 if quick else None]
+            ),
         }
         chosen = only or [name for name in parts if not (quick and name == "load")]
         if unknown := set(chosen) - set(parts):

@@ -24,6 +24,7 @@ PACKAGES = [
     "torchattacks==3.5.1",
     "foolbox==3.3.4",
     "leap-labs-task==0.1.4",
+    "pyautoattack==0.2.0",
     *["eagerpy", "scipy", "gitpython", "gitdb", "smmap"],
     *["requests", "urllib3", "charset-normalizer"],
 ]
@@ -31,9 +32,11 @@ PACKAGES = [
 
 def install() -> None:
     """Make the peers importable, from a folder of their own."""
-    if not FOLDER.exists():
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+    installed, wanted = FOLDER / "installed.txt", "\n".join(PACKAGES)
+    if not installed.exists() or installed.read_text() != wanted:
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--upgrade"]
         subprocess.run([*pip, "--target", str(FOLDER), *PACKAGES], check=True)
+        installed.write_text(wanted)
     sys.path.append(str(FOLDER))
     visdom = types.ModuleType("visdom")  # adv-lib imports it, for plots that are never drawn
     sys.modules.setdefault("visdom", visdom)
