@@ -21,11 +21,15 @@ class Server:
     files: Path
 
 
-@contextlib.contextmanager
-def serving(folder: Path, *options: str, **environment: str) -> Iterator[Server]:
+def free_port() -> int:
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+        return free.getsockname()[1]
+
+
+@contextlib.contextmanager
+def serving(folder: Path, *options: str, **environment: str) -> Iterator[Server]:
+    port = free_port()
     log, url = folder / "log.txt", f"http://127.0.0.1:{port}"
     command = [sys.executable, "-m", "advnoise", "app", "--port", str(port), *options]
     environment = os.environ | environment | {"GRADIO_TEMP_DIR": str(folder / "files")}

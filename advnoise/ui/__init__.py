@@ -1,53 +1,102 @@
 """The app: one Gradio Blocks page and its HTTP API."""
 
+import atexit
+import contextlib
 import os
+import signal
+import threading
 
 # isort: off
 from advnoise.ui.server import zerogpu  # first: `spaces` must be imported before torch starts CUDA
 
 # isort: on
 import torch
+from gradio.utils import ipython_check
 from starlette.middleware import Middleware
 
+from advnoise.errors import InputError
+from advnoise.images.limits import MAX_BYTES
 from advnoise.models.loading import Model
 from advnoise.ui.page import layout
 from advnoise.ui.server import tasks
-from advnoise.ui.server.guard import MAX_UPLOAD_BYTES, Guard
+from advnoise.ui.server.clients import Client
+from advnoise.ui.server.guard import Guard
+from advnoise.ui.server.line import MAX_JOBS
 from advnoise.ui.server.menu import Menu
 from advnoise.ui.server.site import Site
 from advnoise.ui.server.storage import Storage
-from advnoise.ui.server.worker import MAX_JOBS, Worker
+from advnoise.ui.server.worker import Worker
+
+_PROXIES_OF_A_SPACE = "127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
+
+_running = contextlib.ExitStack()
+"""Gradio has one folder of files for a whole process, and so a process has one app."""
+atexit.register(_running.close)
 
 
-def launch(model: Model = None, *, host: str | None = None, port: int | None = None) -> None:
-    """Serve the app until interrupted, with `model` added to its menu and chosen.
+def launch(
+    model: Model = None,
+    share: bool = False,
+    block: bool | None = None,
+    *,
+    host: str | None = None,
+    port: int | None = None,
+) -> str:
+    """Serve the app, with `model` added to its menu and chosen. Returns its address.
 
     It listens on 127.0.0.1 unless `host` or GRADIO_SERVER_NAME says otherwise, as on a Space.
+    `share` also opens a public link through Gradio's servers. With `block`, which is the default
+    outside a notebook, it serves until interrupted. Without, it returns at once, and serves until
+    Python exits or the next `launch` takes its place.
     """
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    if cores := os.environ.get("CPU_CORES"):  # a Space sees its host's cores, not its own
-        torch.set_num_threads(max(int(float(cores)), 1))
+    _set_up_process()
     menu = Menu(model)
-    with Storage() as storage:
-        site = Site(menu, storage, Worker(take_turns=not zerogpu.ACTIVE))
-        blocks = layout.build(site).queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None)
+    _running.close()
+    with contextlib.ExitStack() as starting:
+        site = Site(menu, starting.enter_context(Storage()), Worker(take_turns=not zerogpu.ACTIVE))
+        blocks = layout.build(site)
+        blocks.queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None, api_open=False)
         # Gradio polls its queue every millisecond, and each time takes a core from the run.
         blocks._queue.sleep_when_free = 0.02
         blocks._queue.progress_update_sleep_when_free = 0.5
-        site.worker.submit(tasks.warm_up(menu.model(menu.first)))
-        blocks.launch(
+        threading.Thread(target=_warm_up, args=(site,), daemon=True).start()
+        _, local, public = blocks.launch(
             server_name=host,
             server_port=port,
-            share=False,
+            share=share,
             ssr_mode=False,
             run_history=False,
             enable_monitoring=False,
             footer_links=["api"],
             max_threads=3 * MAX_JOBS,
-            max_file_size=MAX_UPLOAD_BYTES,
+            max_file_size=MAX_BYTES,
             state_session_capacity=1000,
             css=layout.styles(),
-            app_kwargs={"middleware": [Middleware(Guard, folder=storage.root)]},
+            head=layout.scripts(),
+            app_kwargs={"middleware": [Middleware(Guard, storage=site.storage)]},
             prevent_thread_lock=True,
         )
-        blocks.block_thread()  # in a notebook too, or the files would be gone at once
+        starting.callback(blocks.close, verbose=False)
+        _running.push(starting.pop_all())
+    if not ipython_check() if block is None else block:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files go
+        with _running:
+            blocks.block_thread()
+    return public or local
+
+
+def _set_up_process() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Or Gradio tabulates its timings with pandas after every event, for a page that is off.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
+    if cores := os.environ.get("CPU_CORES"):  # a Space sees its host's cores, not its own
+        torch.set_num_threads(max(int(float(cores)), 1))
+    if os.environ.get("SPACE_ID"):  # or all visitors would have the proxy's address, and one share
+        os.environ.setdefault("FORWARDED_ALLOW_IPS", _PROXIES_OF_A_SPACE)
+
+
+def _warm_up(site: Site) -> None:
+    model = site.menu.model(site.menu.first)
+    with contextlib.suppress(InputError):  # the first visitor to ask for the model is told
+        list(site.watch(tasks.warm_up(model), Client(), [model]))

@@ -1,50 +1,104 @@
 """The HTTP API's `/attack`, which has inputs of its own and so ignores the page's state."""
 
+import shutil
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from gradio.context import LocalContext
 
 from advnoise.errors import InputError
 from advnoise.methods import DEFAULT_METHOD
 from advnoise.ui.server import tasks, zerogpu
-from advnoise.ui.server.request import Request
+from advnoise.ui.server.clients import Client
+from advnoise.ui.server.request import (
+    EXAMPLES_BY_SOURCE,
+    UPLOAD_IT,
+    Request,
+    find_photo,
+    photo_gone,
+)
 from advnoise.ui.server.site import Site
 
+Answer = tuple[str | None, dict[str, Any]]
 
-def build(site: Site) -> None:
+
+class Blocks(gr.Blocks):
+    def validate_inputs(self, block_fn: Any, inputs: list[Any]) -> None:
+        """Lets a call that lists its values by position leave out the last ones."""
+        if block_fn.api_name == "attack":
+            inputs += [None] * (len(block_fn.inputs) - len(inputs))
+        super().validate_inputs(block_fn, inputs)
+
+
+def build(site: Site, blocks: gr.Blocks) -> None:
     def attack(
-        photo: str | None,
-        target: str | None = None,
-        method: str = DEFAULT_METHOD,
-        step_size: float | None = None,
-        iterations: float | None = None,
-        threshold: float | None = None,
-    ) -> tuple[str | None, dict[str, Any]]:
-        """Make the model see `target` (blank: any other class). Returns the file and figures."""
+        photo: Any,
+        target: Any = None,
+        method: Any = DEFAULT_METHOD,
+        step_size: Any = None,
+        iterations: Any = None,
+        threshold: Any = None,
+        true_label: Any = None,
+        http: gr.Request = None,  # type: ignore[assignment]
+    ) -> Answer:
+        """Make the model see `target` (blank: any class but `true_label`, or but its own answer).
+
+        `photo` is handle_file("your photo.jpg"), or an example. Returns the file and its figures.
+        """
+        call = blocks._queue.event_ids_to_events[LocalContext.event_id.get() or ""]
+        aim = (
+            name.strip() or None if isinstance(name, str) else name for name in (target, true_label)
+        )
+        settings = {"step_size": step_size, "iterations": iterations, "threshold": threshold}
         try:
-            if not photo:
-                raise InputError("Send a photo.")
-            settings = {"step_size": step_size, "iterations": iterations, "threshold": threshold}
-            wanted = (target or "").strip() or None
-            request = Request.checked(
-                site.menu, Path(photo), site.menu.first, wanted, method=method, **settings
-            )
-            folder = site.storage.new_folder()
-            report = site.worker.wait_for(zerogpu.with_gpu(tasks.attack, request, folder, False))[
-                -1
-            ].report
+            path, menu = _sent_photo(photo, site), site.menu
+            request = Request.checked(menu, path, menu.first, *aim, method=method, **settings)
+            return _answer(site, request, Client.of(http, http.session_hash), lambda: call.alive)
         except InputError as error:
             raise gr.Error(str(error), print_exception=False) from None
-        path = tasks.result_path(request, folder)
-        figures = {"photo": request.photo.name, **report.to_dict()}
-        return (
-            (str(path), figures | {"output": path.name})
-            if report.success
-            else (None, figures | {"output": None})
-        )
 
     with gr.Group(visible=False):
-        inputs = [gr.File(), gr.Textbox(""), gr.Textbox(DEFAULT_METHOD)]
-        inputs += [gr.Number(None) for _ in range(3)]
-        gr.Button().click(attack, inputs, [gr.File(), gr.JSON()], api_name="attack")
+        # Nothing is preprocessed, so these only describe the API. The footer's snippets take
+        # their photo from the list: for a gr.File they would name an address, which is refused.
+        inputs = [
+            gr.Dropdown(list(EXAMPLES_BY_SOURCE), value=None, label="photo"),
+            gr.Textbox("", label="target"),
+            gr.Textbox(DEFAULT_METHOD, label="method"),
+            *(gr.Number(None, label=name) for name in ("step_size", "iterations", "threshold")),
+            gr.Textbox("", label="true_label"),
+        ]
+        outputs = [gr.File(label="result"), gr.JSON(label="figures")]
+        gr.Button().click(attack, inputs, outputs, api_name="attack", preprocess=False)
+
+
+def _sent_photo(sent: Any, site: Site) -> Path:
+    source = sent.get("path") if isinstance(sent, dict) else sent
+    if path := find_photo(source, site.storage):
+        return path
+    if site.storage.holds(source):
+        raise photo_gone(Path(str(source)).name)
+    raise InputError(UPLOAD_IT if source else "Send a photo.")
+
+
+def _answer(site: Site, request: Request, client: Client, wanted: Callable[[], bool]) -> Answer:
+    folder, notes = site.storage.new_folder(client), []
+    gradients = tasks.gradients(request.options)
+    task = zerogpu.run(tasks.attack, request, folder, False, gradients=gradients)
+    with closing(site.watch(task, client, [request.model])) as ticks:
+        for events, _ in ticks:
+            for event in events:
+                if isinstance(event, zerogpu.OnCpu):
+                    notes.append(event.note)
+                elif isinstance(event, tasks.Finished):
+                    report, path = event.report, tasks.result_path(request, folder)
+                    figures = {"photo": request.photo.name, **report.to_dict()}
+                    figures["message"] = " ".join([report.message, *notes])
+                    figures["output"] = path.name if report.success else None
+                    return str(path) if report.success else None, figures
+            if not wanted():
+                break
+    shutil.rmtree(folder, ignore_errors=True)
+    raise InputError("The call was cancelled.")

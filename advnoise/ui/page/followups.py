@@ -1,61 +1,93 @@
 """What can be asked of the result on screen: Grad-CAM, a figure, and whether it holds up."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from advnoise.errors import InputError
 from advnoise.images import edits
+from advnoise.methods import METHODS
+from advnoise.models.catalogue import MENU
 from advnoise.reports import sentences, tables
 from advnoise.reports.records import Finding
+from advnoise.studies.comparisons import able_methods
 from advnoise.ui.page import panels
-from advnoise.ui.page.controls import PRIVATE
+from advnoise.ui.page.asked import Form
+from advnoise.ui.page.visitors import Run, Visitor
+from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup
-from advnoise.ui.server import tasks
-from advnoise.ui.server.request import check_kept
-from advnoise.ui.server.site import Run, Site, Visitor
+from advnoise.ui.server import tasks, zerogpu
+from advnoise.ui.server.worker import Ticks
 
 
-def _handler(
-    site: Site, task: Callable[..., Iterator[Any]], draw: Callable[[Run, list[Any]], str]
-) -> Callable[..., Iterator[str]]:
-    def handle(visitor: Visitor, *options: Any) -> Iterator[str]:
-        run = visitor.run
-        if run is None or not run.report.success:
-            yield markup.notice("This needs a result. Run an attack that reaches its goal first.")
-            return
-
-        def start() -> Iterator[Any]:
-            check_kept(tasks.result_path(run.request, run.folder))
-            return task(run.request, run.report, run.folder, *options)
-
-        yield from panels.growing(
-            site, visitor, start, lambda found: draw(run, found), lambda: visitor.run is not run
-        )
-
-    return handle
-
-
-def build_extras(site: Site, state: gr.State) -> list[gr.HTML]:
+def build_extras(wiring: Wiring) -> list[gr.HTML]:
     with gr.Row():
         look = gr.Button("Where does the model look? (Grad-CAM)", size="md", elem_id="run-heat")
         draw = gr.Button("Make a figure for slides", size="md", elem_id="run-figure")
     heat, figure = gr.HTML(elem_id="heat"), gr.HTML(elem_id="figure")
-    look.click(_handler(site, tasks.heat_maps, _heat_maps), state, heat, **PRIVATE)
-    draw.click(_handler(site, tasks.figure, _figure), state, figure, **PRIVATE)
+    _wire(wiring, look, heat, tasks.heat_maps, _heat_maps)
+    _wire(wiring, draw, figure, tasks.figure, _figure)
     return [heat, figure]
 
 
-def build_check(site: Site, state: gr.State) -> gr.HTML:
+def build_check(wiring: Wiring) -> gr.HTML:
     with gr.Row(elem_classes="lead"):
         about = "What sharing and simple defences do to the result, and to the clean photo."
         gr.HTML(f"<p>{about}</p>", scale=1)
-        others = gr.Checkbox(False, label="Ask the other models too", scale=0, min_width=210)
+        wiring.control(
+            "ask_others",
+            gr.Checkbox,
+            lambda form: {"value": _asks_others(form)},
+            asks=False,
+            label="Ask the other models too",
+            interactive=True,
+            scale=0,
+            min_width=210,
+        )
         button = gr.Button("Check the result", variant="primary", scale=0, elem_id="run-check")
     output = gr.HTML(elem_id="check")
-    button.click(_handler(site, tasks.findings, _findings), [state, others], output, **PRIVATE)
+    _wire(wiring, button, output, tasks.findings, _findings)
     return output
+
+
+def _asks_others(form: Form) -> bool:
+    return bool(form.asked.choices.get("ask_others"))
+
+
+def _wire(
+    wiring: Wiring,
+    button: gr.Button,
+    output: gr.HTML,
+    task: zerogpu.Task,
+    draw: Callable[[Run, list[Any]], str],
+) -> None:
+    def start(visitor: Visitor, form: Form) -> Ticks:
+        run = _result(visitor)
+        arguments, models = [run.request, run.report, run.folder], [run.request.model]
+        if task is tasks.findings and _asks_others(form):
+            arguments, models = [*arguments, True], [*models, *MENU]
+        return wiring.site.watch(zerogpu.run(task, *arguments), visitor.client, models)
+
+    panels.wire(
+        wiring,
+        button,
+        output,
+        start,
+        lambda visitor, found: draw(_result(visitor), found),
+        lambda visitor: visitor.latest.asked.asked_at,
+    )
+
+
+def _result(visitor: Visitor) -> Run:
+    if visitor.lost_result():
+        raise InputError(tasks.RESULT_GONE)
+    if visitor.run and visitor.run.report.success:
+        return visitor.run
+    if visitor.answering:
+        raise InputError("This needs the result of the run under way. Ask again when it has ended.")
+    raise InputError("This needs a result. Run an attack that reaches its goal first.")
 
 
 def _heat_maps(run: Run, paths: Sequence[Path]) -> str:
@@ -74,19 +106,24 @@ def _figure(_: Run, paths: Sequence[Path]) -> str:
 
 
 def _findings(run: Run, findings: Sequence[Finding]) -> str:
+    aim, options = run.report.aim, run.request.options
     chances = {finding.edit: finding.probability or 0 for finding in findings}
     qualities = sorted(edits.JPEG_QUALITIES)
     points = [(q, chances[f"JPEG {q}"]) for q in qualities if f"JPEG {q}" in chances]
     plot = charts.lines(
-        sentences.probability_title(run.report.target),
+        tables.probability_heading(aim),
         "JPEG quality",
         [charts.Curve(points, style="now dots")],
         [(quality, str(quality)) for quality in qualities],
         charts.PROBABILITY_TICKS,
     )
-    edited = [finding for finding in findings if finding.edit in edits.EDITS]
-    text = f"The noise holds through {sum(bool(f.holds) for f in edited)} of {len(edited)} edits."
-    if not run.request.options.survive:
-        text += ' Tick "Survive sharing" to optimise through such edits.'
-    table = markup.table(tables.FINDING_HEADINGS, map(tables.finding_row, findings))
-    return table + markup.side_by_side(plot, markup.notice(text))
+    text = sentences.summary(findings)
+    if not METHODS[options.method].can_survive:
+        text += (
+            f" {options.method} cannot optimise through such edits: choose one of "
+            f'{", ".join(able_methods(True))}, and then "Survive sharing".'
+        )
+    elif not options.survive:
+        text += ' Use "Survive sharing" to optimise through such edits.'
+    table = markup.table(tables.finding_headings(aim), map(tables.finding_row, findings))
+    return markup.side_by_side(markup.notice(text), plot) + table

@@ -9,14 +9,18 @@ from PIL import ImageOps
 from advnoise.images import edits
 from advnoise.images.examples import EXAMPLES
 from advnoise.images.photo import load_photo
-from advnoise.ui.page import endpoint, followups, studies
-from advnoise.ui.page.controls import Controls
+from advnoise.ui.page import controls, endpoint, followups
 from advnoise.ui.page.explore import Explore
-from advnoise.ui.server.site import Site, Visitor
+from advnoise.ui.page.screen import Screen
+from advnoise.ui.page.studies import STUDIES
+from advnoise.ui.page.visitors import Visitors
+from advnoise.ui.page.wiring import Wiring
+from advnoise.ui.server.site import Site
 
 HEADER = (
     "<h1>advnoise</h1><p>Invisible noise that makes a classifier see the class you name. "
     "Uploads and results are deleted within an hour.</p>"
+    '<div id="offline" role="alert">You are offline. Changes are sent when you are back.</div>'
 )
 CREDITS = (
     "<p>Examples: Stefan van der Walt, Rachel Michetti and Lav Varshney (CC0), SpaceX (public "
@@ -25,27 +29,41 @@ CREDITS = (
 
 
 def build(site: Site) -> gr.Blocks:
-    with gr.Blocks(title="advnoise", analytics_enabled=False, fill_width=True) as blocks:
-        visitor = gr.State(Visitor())
+    with endpoint.Blocks(title="advnoise", analytics_enabled=False, fill_width=True) as blocks:
+        wiring, screen = Wiring(Visitors(site)), Screen()
         gr.HTML(HEADER, elem_id="header")
         with gr.Row(elem_id="main"):
-            with gr.Column(scale=0, min_width=320, elem_id="controls"):
-                controls = Controls(site, visitor)
-            with gr.Column(scale=1, min_width=320, elem_id="views"), gr.Tabs():
-                with gr.Tab("Explore"):
-                    explore = Explore(site, visitor, controls)
-                    derived = followups.build_extras(site, visitor)
-                studies.build(site, visitor, controls)
-                with gr.Tab("Does it hold?"):
-                    derived.append(followups.build_check(site, visitor))
+            with gr.Column(elem_id="controls"):
+                controls.build_main(wiring)
+            with gr.Column(elem_id="more"):
+                controls.build_more(wiring)
+            with gr.Column(elem_id="views"):
+                screen.lay_out_outcome()
+                with gr.Tabs():
+                    with gr.Tab("Explore"):
+                        screen.lay_out_run(wiring)
+                        derived = followups.build_extras(wiring)
+                    for study in STUDIES:
+                        study.build(wiring)
+                    with gr.Tab("Does it hold?", render_children=True):
+                        derived.append(followups.build_check(wiring))
         gr.HTML(CREDITS, elem_id="credits")
-        explore.wire(blocks, derived)
-        endpoint.build(site)
+        Explore(wiring, screen, derived)
+        wiring.finish(blocks)
+        endpoint.build(site, blocks)
     return blocks
 
 
+def _read(name: str) -> str:
+    return resources.files("advnoise.ui.page").joinpath(name).read_text("utf-8")
+
+
+def scripts() -> str:
+    return f"<script>{''.join(map(_read, ['asked.js', 'photo_box.js', 'class_box.js']))}</script>"
+
+
 def styles() -> str:
-    css = resources.files("advnoise.ui.page").joinpath("style.css").read_text("utf-8")
+    css = _read("style.css")
     for path in EXAMPLES:
         thumbnail = edits.encode(ImageOps.fit(load_photo(path), (120, 88)), "jpeg")
         address = f"data:image/jpeg;base64,{base64.b64encode(thumbnail).decode()}"

@@ -1,63 +1,74 @@
 """The tabs that run several attacks on the chosen photo and goal."""
 
+import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import gradio as gr
 
+from advnoise.errors import InputError
+from advnoise.methods import METHODS
 from advnoise.reports import tables
-from advnoise.studies.comparisons import THRESHOLDS
+from advnoise.reports.records import Report
+from advnoise.studies.comparisons import THRESHOLDS, able_methods
 from advnoise.ui.page import panels
-from advnoise.ui.page.controls import INSTANT, PRIVATE, RAW, Controls
+from advnoise.ui.page.asked import Form
+from advnoise.ui.page.visitors import Visitor
+from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, pictures
 from advnoise.ui.server import tasks, zerogpu
-from advnoise.ui.server.site import Site, Visitor
 from advnoise.ui.server.tasks import Finished
+from advnoise.ui.server.worker import Ticks
 
 
-def build(site: Site, state: gr.State, controls: Controls) -> None:
-    def tab(title: str, key: str, about: str, action: str, task: Any, draw: Callable) -> gr.HTML:
-        def run(visitor: Visitor, *values: Any) -> Iterator[str]:
-            def start() -> Iterator[Finished | None]:
-                request = controls.request(visitor, *values)
-                return zerogpu.with_gpu(task, request, site.storage.new_folder())
+@dataclass(frozen=True)
+class Study:
+    key: str
+    title: str
+    about: str
+    action: str
+    task: zerogpu.Task
+    draw: Callable[[Sequence[Finished]], str]
+    options: list[str]
+    """Those that it uses. It lasts until one of them changes, or the photo, model or goal."""
+    gradients: int
+    """About how many it takes."""
 
-            scene = visitor.scene
-            yield from panels.growing(site, visitor, start, draw, lambda: visitor.scene != scene)
+    def inputs(self, form: Form) -> str:
+        used = form.scene, [form.options.get(name) for name in self.options]
+        return hashlib.sha256(ascii(used).encode()).hexdigest()
 
-        with gr.Tab(title):
+    def build(self, wiring: Wiring) -> None:
+        def start(visitor: Visitor, form: Form) -> Ticks:
+            if form.asked.shortcut:
+                raise InputError("The target is still being chosen. Ask again in a moment.")
+            request = form.request(only=self.options)
+            folder = wiring.site.storage.new_folder(visitor.client)
+            task = zerogpu.run(self.task, request, folder, gradients=self.gradients)
+            return wiring.site.watch(task, visitor.client, [request.model])
+
+        with gr.Tab(self.title, render_children=True):
             with gr.Row(elem_classes="lead"):
-                gr.HTML(f"<p>{about}</p>", scale=1)
-                button = gr.Button(action, variant="primary", scale=0, elem_id=f"run-{key}")
-            output = gr.HTML(elem_id=key)
-        button.click(run, [state, *controls.inputs], output, **PRIVATE, **RAW)
-        return output
-
-    outputs = [
-        tab(
-            "Compare",
-            "compare",
-            "Every method at its own defaults, on this photo, model, target and threshold.",
-            "Compare methods",
-            tasks.comparison,
-            _comparison,
-        ),
-        tab(
-            "Price of confidence",
-            "price",
-            "The least noise found for each threshold. Every point is a verified picture.",
-            "Find the prices",
-            tasks.prices,
-            _prices,
-        ),
-    ]
-    gr.on([part.change for part in controls.scene], _new_scene, state, outputs, **INSTANT)
-
-
-def _new_scene(visitor: Visitor) -> tuple[str, str]:
-    visitor.scene += 1
-    return "", ""
+                gr.HTML(f"<p>{self.about}</p>", scale=1)
+                button = gr.Button(
+                    self.action, variant="primary", scale=0, elem_id=f"run-{self.key}"
+                )
+            # Empty, and different for other inputs: so it is cleared exactly when they change.
+            output = wiring.follower(
+                self.key,
+                gr.HTML,
+                lambda form: {"value": f"<!-- {self.inputs(form)} -->"},
+                elem_id=self.key,
+            )
+        panels.wire(
+            wiring,
+            button,
+            output,
+            start,
+            lambda _, outcomes: self.draw(outcomes),
+            lambda visitor: self.inputs(visitor.latest),
+        )
 
 
 def _card(outcome: Finished, title: str, with_picture: bool) -> str:
@@ -67,19 +78,36 @@ def _card(outcome: Finished, title: str, with_picture: bool) -> str:
     return markup.captioned(title + ("" if outcome.report.success else " (not reached)"), images)
 
 
+def _first_success(report: Report) -> str:
+    return "never" if report.seconds_to_success is None else f"{report.seconds_to_success:.2f}"
+
+
+def _ends(method: str) -> str:
+    return "after shrinking" if METHODS[method].shrinks else "at first success"
+
+
 def _comparison(outcomes: Sequence[Finished]) -> str:
     named = [(o.report.options.method, o.report, f"c{n % 7}") for n, o in enumerate(outcomes)]
     first = outcomes[0].report
     runs = [(report.history, "", style) for _, report, style in named]
     legend = "".join(f'<span class="key {style}">{name}</span>' for name, _, style in named)
     mark = {True: "", False: " (not reached)"}
-    times = [(name, r.seconds, f"{r.seconds:.1f}{mark[r.success]}", c) for name, r, c in named]
+    times = [(name, r.seconds_to_success or 0, _first_success(r), c) for name, r, c in named]
     sizes = [(name, r.l2, f"{r.l2:.2f}{mark[r.success]}", c) for name, r, c in named]
-    rows = [(name, *tables.outcome_row(report)) for name, report, _ in named]
+    rows = [(name, _ends(name), _first_success(r), *tables.outcome_row(r)) for name, r, _ in named]
+    headings = "Method", "Ends", "Seconds to first success", *tables.outcome_headings(first.aim)
+    under = [f"threshold {first.options.threshold:g}", *markup.unusual(first.options)]
+    lead = f"All with: {', '.join(under)}."
+    if first.options.survive:
+        unable = [name for name in able_methods(False) if name not in able_methods(True)]
+        lead += f" Left out, as they cannot survive sharing: {', '.join(unable)}."
     return (
-        markup.table(("Method", *tables.OUTCOME_HEADINGS), rows)
-        + markup.side_by_side(charts.bars("Seconds", times), charts.bars("L2 distance", sizes))
-        + markup.side_by_side(*markup.progress_plots(runs, first.target, first.options.threshold))
+        markup.paragraph(lead)
+        + markup.table(headings, rows)
+        + markup.side_by_side(
+            charts.bars("Seconds to the first success", times), charts.bars("Final L2", sizes)
+        )
+        + markup.side_by_side(*markup.progress_plots(runs, first.aim, first.options.threshold))
         + f"<p>{legend}</p><p>Each picture, and its noise ×{pictures.MAGNIFICATION}:</p>"
         + markup.side_by_side(
             *(_card(o, o.report.options.method, True) for o in outcomes), style="cards"
@@ -97,14 +125,39 @@ def _prices(outcomes: Sequence[Finished]) -> str:
     curve = charts.lines(
         "The least L2 found",
         "Threshold, on a log-odds scale",
-        [charts.Curve(points, style="now dots")],
+        [charts.Curve(points, style="now dots values")],
         [(odds(threshold), f"{threshold:g}") for threshold in THRESHOLDS],
-        charts.ticks_to(max((l2 for _, l2 in points), default=1)),
+        charts.ticks_to(1.15 * max((l2 for _, l2 in points), default=1)),
     )
     rows = [(f"{report.options.threshold:g}", *tables.outcome_row(report)) for report in reports]
     cards = [_card(o, f"Threshold {o.report.options.threshold:g}", False) for o in ordered]
     return (
-        markup.side_by_side(curve, markup.table(("Threshold", *tables.OUTCOME_HEADINGS), rows))
+        markup.side_by_side(curve, style="narrow")
+        + markup.table(("Threshold", *tables.outcome_headings(reports[0].aim)), rows)
         + f"<p>The noise ×{pictures.MAGNIFICATION}:</p>"
         + markup.side_by_side(*cards, style="cards")
     )
+
+
+STUDIES = [
+    Study(
+        "compare",
+        "Compare",
+        "The methods at their own defaults, with this photo, model, goal and the other options.",
+        "Compare methods",
+        tasks.comparison,
+        _comparison,
+        tasks.COMPARED_UNDER,
+        gradients=1000,
+    ),
+    Study(
+        "price",
+        "Price of confidence",
+        "The least noise found for each threshold. Every point is a verified PNG picture.",
+        "Find the prices",
+        tasks.prices,
+        _prices,
+        [],
+        gradients=300,
+    ),
+]

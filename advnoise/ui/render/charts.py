@@ -20,7 +20,7 @@ class Curve:
     points: Sequence[tuple[float, float]]
     label: str = ""
     style: str = "now"
-    """CSS classes: now, past, rule, dots, or a colour from c0 to c6."""
+    """CSS classes: now, past, rule, dots, values, or a colour from c0 to c6."""
 
 
 def ticks_to(most: float, whole: bool = False) -> Ticks:
@@ -56,6 +56,9 @@ def lines(title: str, x_title: str, curves: Sequence[Curve], across: Ticks, up: 
         dots = points if "dots" in curve.style else [] if "rule" in curve.style else points[-1:]
         parts.append(f'<g class="{curve.style}"><polyline points="{path}"/>')
         parts += [f'<circle cx="{a}" cy="{b}" r="3"/>' for a, b in dots]
+        if "values" in curve.style:
+            for (a, b), (_, value) in zip(points, curve.points, strict=True):
+                parts.append(_text(max(a, LEFT + 12), b - 8, f"{value:.2f}", "middle"))
         if curve.label:
             a, b = points[-1]
             if "rule" in curve.style:  # under its right end, where curves seldom pass

@@ -5,8 +5,9 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from advnoise.models.labels import Prediction
-from advnoise.reports import sentences
+from advnoise.models.labels import Aim, Prediction
+from advnoise.options import RULES, Options
+from advnoise.reports import sentences, tables
 from advnoise.reports.records import Record, Report
 from advnoise.ui.render import charts
 
@@ -16,10 +17,25 @@ def notice(text: str, tone: str = "plain") -> str:
     return f'<p class="notice {tone}" role="status">{escape(text)}</p>'
 
 
-def busy(ahead: int, doing: str) -> str:
-    return notice(
-        f"Waiting for the server: you are number {ahead} in line." if ahead else doing, "busy"
-    )
+def paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
+
+
+def goal(aim: Aim) -> str:
+    if aim.target:
+        return f'"{aim.target.name}"'
+    return f'anything but "{aim.true_label.name}"' if aim.true_label else "anything else"
+
+
+def unusual(options: Options) -> list[str]:
+    """In words, the options that are not at their defaults, besides method and threshold."""
+    usual = Options.checked(True, survive=options.survive).to_dict() | {"survive": False}
+    words = []
+    for name in RULES:
+        if name not in ("method", "threshold") and (value := getattr(options, name)) != usual[name]:
+            said = name.replace("_", " ")
+            words.append({True: said, False: f"no {said}"}.get(value, f"{said} {value}"))
+    return words
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -53,9 +69,10 @@ def captioned(caption: str, content: str) -> str:
 
 def photo_alone(preview: Path | None, name: str) -> str:
     original = image(preview, "The original photo") if preview else ""
+    hint = '<p class="hint">Drop or paste your own photo here</p>'
     parts = (
         captioned(f"Original: {name}", original),
-        captioned("Result", ""),
+        captioned("Result", hint),
         captioned("Noise", ""),
     )
     return side_by_side(*parts, style="trio")
@@ -112,7 +129,7 @@ def _top_five(title: str, predictions: Sequence[Prediction], style: str) -> str:
 
 
 def progress_plots(
-    runs: Sequence[tuple[Sequence[Record], str, str]], target: str | None, threshold: float
+    runs: Sequence[tuple[Sequence[Record], str, str]], aim: Aim, threshold: float
 ) -> tuple[str, str]:
     """Probability and L2 by iteration. Each run is its history, a label and a style."""
     records = [record for history, _, _ in runs for record in history]
@@ -122,7 +139,7 @@ def progress_plots(
         [charts.Curve([(r.iteration, getattr(r, name)) for r in run], *rest) for run, *rest in runs]
         for name in ("probability", "l2")
     )
-    title = sentences.probability_title(target)
+    title = tables.probability_heading(aim)
     up = charts.ticks_to(max((record.l2 for record in records), default=1))
     return (
         charts.lines(title, "Iteration", [rule, *chance], across, charts.PROBABILITY_TICKS),

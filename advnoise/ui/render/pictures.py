@@ -13,7 +13,7 @@ from advnoise.noise.perturbation import Perturbation
 from advnoise.reports.records import Report
 from advnoise.search.result import Step
 
-MAGNIFICATION = 50
+MAGNIFICATION, MOST_MAGNIFICATION = 50, 127
 EVERY_FRAME_UNTIL, THEN_EVERY = 60, 10
 
 _decoding = threading.Semaphore(2)  # a large photo takes a gigabyte while it is open

@@ -1,77 +1,92 @@
-"""Closes what Gradio leaves open: it would fetch or relay any address that a visitor names."""
+"""Closes what Gradio leaves open: it reads bodies of any size, and fetches any address named."""
 
 import json
-import os
 import re
-from pathlib import Path
 
-from starlette.requests import Request
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_UPLOAD_BYTES = 100 * 2**20
-"""What Gradio calls 100 MB. The photo reader applies the exact limit."""
+from advnoise.images.limits import MAX_BYTES
+from advnoise.ui.server import uploads
+from advnoise.ui.server.request import UPLOAD_IT
+from advnoise.ui.server.storage import Storage
+
 MAX_JSON_BYTES = 100_000
+TOO_LARGE = f"The photo is over the limit of {MAX_BYTES // 10**6} MB."
 _ROUTES_IN_USE = re.compile(
-    r"(info|openapi\.json|app_id|startup-events|theme\.css|upload|upload_progress|cancel|reset"
-    r"|(queue|heartbeat|run|api|call)/.+)/?"
+    r"info|openapi\.json|app_id|startup-events|theme\.css|upload|cancel|reset|component_server"
+    r"|(queue|heartbeat|run|api|call)/.+"
 )
 
 
 class Guard:
     """ASGI middleware. A file that a request names must be in the server's own folder."""
 
-    def __init__(self, app: ASGIApp, folder: Path) -> None:
-        self._app, self._folder = app, folder
+    def __init__(self, app: ASGIApp, storage: Storage) -> None:
+        self._app, self._storage = app, storage
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or "/gradio_api/" not in scope["path"]:
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request = Request(scope, receive)
-        route = scope["path"].split("/gradio_api/", 1)[1]
-        refusal = self._refusal(route, request)
-        if not refusal and request.method == "POST" and route.rstrip("/") != "upload":
-            body = await _read_up_to(request, MAX_JSON_BYTES)
-            refusal = self._refusal_of_body(body)
-            receive = _replaying(body, receive)
-        if refusal:
-            return await JSONResponse({"detail": refusal}, 403)(scope, receive, send)
-        return await self._app(scope, receive, send)
+        _, is_api, route = scope["path"].rstrip("/").partition("/gradio_api/")
+        answer = self._app
+        try:
+            if is_api:
+                self._check_route(route)
+            if route == "upload":
+                request = _limited(scope, receive, MAX_BYTES + MAX_JSON_BYTES, TOO_LARGE)
+                answer = JSONResponse(await uploads.receive(request, self._storage))
+            else:
+                too_large = f"The request is over the limit of {MAX_JSON_BYTES // 1000} kB."
+                body = await _limited(scope, receive, MAX_JSON_BYTES, too_large).body()
+                self._check_body(body, route)
+                receive = _replaying(body, receive)
+        except HTTPException as refusal:
+            answer = JSONResponse({"detail": refusal.detail}, refusal.status_code)
+        except ClientDisconnect:
+            return None
+        return await answer(scope, receive, send)
 
-    def _refusal(self, route: str, request: Request) -> str | None:
+    def _check_route(self, route: str) -> None:
         if route.startswith("file="):
-            return None if self._is_ours(route.removeprefix("file=")) else "File not allowed."
-        if not _ROUTES_IN_USE.fullmatch(route):
-            return "This app does not offer that."
-        if route.rstrip("/") == "upload":
-            length = int(request.headers.get("content-length", 0))
-            if length > MAX_UPLOAD_BYTES + MAX_JSON_BYTES:
-                return "The upload is over the limit of 100 MB."
-        return None
+            if not self._storage.holds(route.removeprefix("file=")):
+                raise HTTPException(403, "File not allowed.")
+        elif not _ROUTES_IN_USE.fullmatch(route):
+            raise HTTPException(403, "This app does not offer that.")
 
-    def _refusal_of_body(self, body: bytes) -> str | None:
-        if len(body) > MAX_JSON_BYTES:
-            return "The request is too large."
+    def _check_body(self, body: bytes, route: str) -> None:
         objects: list[dict[str, object]] = []
         try:
             json.loads(body or b"{}", object_hook=objects.append)
         except (ValueError, RecursionError):
-            return "The request is not JSON."
-        if all(self._is_ours(found["path"]) for found in objects if "path" in found):
-            return None
-        return "Upload the photo itself: this server opens no addresses and no other files."
+            raise HTTPException(400, "The request is not JSON.") from None
+        if all(self._storage.holds(found["path"]) for found in objects if "path" in found):
+            return
+        if route != "queue/join":
+            raise HTTPException(403, UPLOAD_IT)
+        # The one kind of refusal whose cause Gradio's Python client shows.
+        cause = {"__type__": "validate", "is_valid": False, "parameter_name": "photo"}
+        raise HTTPException(422, [cause | {"message": UPLOAD_IT}])  # type: ignore[arg-type]
 
-    def _is_ours(self, path: object) -> bool:
-        return isinstance(path, str) and Path(os.path.normpath(path)).is_relative_to(self._folder)
 
+def _limited(scope: Scope, receive: Receive, limit: int, refusal: str) -> Request:
+    """The request, with its bytes counted as they come: a body in chunks declares no length."""
+    count = 0
 
-async def _read_up_to(request: Request, limit: int) -> bytes:
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            break
-    return body
+    async def counting() -> Message:
+        nonlocal count
+        message = await receive()
+        count += len(message.get("body", b""))
+        if count > limit:
+            raise HTTPException(413, refusal)
+        return message
+
+    request = Request(scope, counting)
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise HTTPException(413, refusal)
+    return request
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

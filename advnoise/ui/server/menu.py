@@ -1,24 +1,32 @@
 """The models that a visitor may choose from."""
 
+from collections.abc import Iterator
+
 from advnoise.errors import InputError
-from advnoise.models.catalogue import DEFAULT_MODEL, MENU, full_name, known_labels
+from advnoise.methods import DEFAULT_METHOD
+from advnoise.models.catalogue import DEFAULT_MODEL, MENU, full_name, is_script, known_labels
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Labels
 from advnoise.models.loading import Model, load_model
+from advnoise.studies.comparisons import able_methods
+from advnoise.ui.server import zerogpu
 
 
 class Menu:
     def __init__(self, added: Model = None) -> None:
-        self.titles = dict(MENU)
-        self.first = DEFAULT_MODEL
+        """`added` is loaded now, so that whoever starts the app sees any error."""
+        self.titles, self.first = dict(MENU), DEFAULT_MODEL
         self._own: Classifier | None = None
-        if isinstance(added, str) and full_name(added) in MENU:
+        self._labels: dict[str, Labels] = {}
+        if isinstance(added, str) and not is_script(added):
             self.first = full_name(added)
+            if self.first not in MENU:
+                self._labels[self.first] = labels_once_loaded(self.first)
         elif added is not None:
-            classifier = load_model(added)  # now, so that whoever starts the app sees any error
-            self.first = classifier.name + (" (yours)" if classifier.name in MENU else "")
+            self._own = load_model(added)
+            self.first = self._own.name + (" (yours)" if self._own.name in MENU else "")
+        if self.first not in MENU:
             self.titles = {self.first: self.first} | self.titles
-            self._own = classifier if isinstance(added, Classifier) else None
 
     def model(self, key: object) -> str | Classifier:
         """What to give the engine. timm would open any folder or repository that is named."""
@@ -27,5 +35,20 @@ class Menu:
         return self._own if self._own and key == self.first else key
 
     def labels(self, key: object) -> Labels:
+        """Without loading anything: the page needs them at once."""
         model = self.model(key)
-        return (isinstance(model, str) and known_labels(model)) or load_model(model).labels
+        return known_labels(model) or self._labels[str(key)]
+
+    def default_method(self, key: object) -> str:
+        model = self.model(key)
+        return DEFAULT_METHOD if isinstance(model, str) else able_methods(False, model)[0]
+
+
+def labels_once_loaded(name: str) -> Labels:
+    """Loading tries a backward pass, which on ZeroGPU the server's own process must not."""
+    (labels,) = zerogpu.run(_labels, name)
+    return labels
+
+
+def _labels(name: str) -> Iterator[Labels]:
+    yield load_model(name).labels

@@ -3,21 +3,37 @@
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from advnoise.errors import InputError
-from advnoise.images.examples import FOLDER
-from advnoise.methods import METHODS, settings
+from advnoise.images.examples import EXAMPLES, FOLDER
+from advnoise.methods import find_method, settings
 from advnoise.models.catalogue import DEFAULT_MODEL
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Aim, Labels, Target
 from advnoise.options import Options, flag
 from advnoise.ui.server.menu import Menu
+from advnoise.ui.server.storage import Storage
+
+EXAMPLES_BY_SOURCE = {f"example:{path.stem}": path for path in EXAMPLES}
+UPLOAD_IT = (
+    "Upload the photo itself, with handle_file(a path on your machine): "
+    "this server opens no addresses, and no paths but those of its own uploads."
+)
+WHY_GONE = "The server keeps files for under an hour, and none when it restarts."
 
 
-def check_kept(file: Path) -> None:
-    if not file.exists():
-        raise InputError("Files are kept for under an hour, and this one is gone. Start again.")
+def photo_gone(name: str) -> InputError:
+    return InputError(f'The photo "{name}" is gone. {WHY_GONE} Add it again.')
+
+
+def find_photo(source: object, storage: Storage) -> Path | None:
+    """An example, or an upload that is still there."""
+    if not isinstance(source, str):
+        return None
+    if storage.holds(source):
+        return Path(source) if Path(source).is_file() else None
+    return EXAMPLES_BY_SOURCE.get(source)
 
 
 @dataclass(frozen=True)
@@ -29,19 +45,26 @@ class Request:
 
     @classmethod
     def checked(
-        cls, menu: Menu, photo: Path, model: str, target: Target, **asked: Any
-    ) -> "Request":
-        aim = menu.labels(model).aim(target, asked.pop("true_label", None))
-        options = Options.checked(aim.target is not None, **asked)
-        for setting in (settings.threshold(True), *METHODS[options.method].settings):
+        cls,
+        menu: Menu,
+        photo: Path,
+        model: str,
+        target: Target,
+        true_label: Target = None,
+        **asked: Any,
+    ) -> Self:
+        aim = menu.labels(model).aim(target, true_label)
+        # Before the library's wider limits, so that a refusal names the range that holds here.
+        for setting in (settings.threshold(True), *find_method(asked.get("method")).settings):
             replace(setting, limits=setting.slider[:2]).checked(asked.get(setting.name))
-        check_kept(photo)
-        return cls(photo, menu.model(model), aim, options)
+        return cls(photo, menu.model(model), aim, Options.checked(aim.target is not None, **asked))
 
     def command(self, labels: Labels) -> str:
         """The command line that gives the same file."""
         if isinstance(self.model, Classifier):
-            return "# The command takes timm names only. Use advnoise.attack(..., model=yours)."
+            return (
+                "# This model has no name for the command. Use advnoise.attack(..., model=yours)."
+            )
         name = f"assets/{self.photo.name}" if self.photo.parent == FOLDER else self.photo.name
         words = ["advnoise", "attack", f"./{name}" if name.startswith(("-", "~")) else name]
         for name, classes in vars(self.aim).items():

@@ -1,14 +1,15 @@
-"""What all visitors share, and what each has for themselves."""
+"""What all visitors share."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
-from advnoise.images.examples import FIRST_EXAMPLE
-from advnoise.reports.records import Report
+from advnoise.models.loading import Model
+from advnoise.ui.server.clients import Client
+from advnoise.ui.server.downloads import Downloads
 from advnoise.ui.server.menu import Menu
-from advnoise.ui.server.request import Request
 from advnoise.ui.server.storage import Storage
-from advnoise.ui.server.worker import Worker
+from advnoise.ui.server.worker import Ticks, Worker
 
 
 @dataclass(frozen=True)
@@ -16,32 +17,8 @@ class Site:
     menu: Menu
     storage: Storage
     worker: Worker
+    downloads: Downloads = field(default_factory=Downloads)
 
-
-@dataclass(frozen=True)
-class Run:
-    """A finished run. Its pictures are files in `folder`."""
-
-    request: Request
-    report: Report
-    folder: Path
-
-
-@dataclass
-class Visitor:
-    """Held in a gr.State, which outlives its tab: so it holds paths, never pictures."""
-
-    photo: Path = FIRST_EXAMPLE
-    photos: int = 0
-    """Counts the photos chosen, so that the page hears of each."""
-    thumbnail: tuple[Path, Path] | None = None
-    """A photo and its preview."""
-    targeted: bool = True
-    request: int = 0
-    """The number of the newest request for a run. A run with an older one gives way."""
-    scene: int = 0
-    """Counts changes of photo, model and goal, which end a comparison."""
-    stops: int = 0
-    run: Run | None = None
-    """What is on screen."""
-    past: list[tuple[int, Run]] = field(default_factory=list)
+    def watch(self, events: Iterator[Any], client: Client, models: Iterable[Model]) -> Ticks:
+        """Have the worker run a task, once the models that it needs are there."""
+        return self.worker.watch(events, client, self.downloads.start(models))

@@ -9,20 +9,23 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from advnoise.errors import InputError
+from advnoise.ui.server.clients import Client
+from advnoise.ui.server.line import Line, Place
 
-MAX_JOBS = 24
-MAX_STARTED = 4
-"""A paused job holds its photo and model, so only this many take turns; the rest wait."""
 TURN_SECONDS = 4.0
 TICK_SECONDS = 0.23
 
+Ticks = Generator[tuple[list[Any], str], None, None]
+"""On a steady clock: a job's new events, and what it is waiting for, if anything."""
 
-class Job:
-    def __init__(self, events: Iterator[Any]) -> None:
+
+class Job(Place):
+    def __init__(self, events: Iterator[Any], client: Client, ready: bool) -> None:
+        super().__init__(client, ready)
         self.source: Iterator[Any] | None = events
         self.context = contextvars.copy_context()  # ZeroGPU finds the visitor's quota in it
         self.events: deque[Any] = deque()
@@ -42,8 +45,7 @@ class Job:
         except Exception as error:
             if not self.cancelled:  # a cancelled job may find its folder gone
                 logging.getLogger("advnoise").exception("A run failed")
-            # Gradio's own errors, such as ZeroGPU's about a spent quota, are meant for visitors.
-            cause = getattr(error, "message", type(error).__name__)
+            cause = type(error).__name__
             self.error = InputError(f"The run failed on the server ({cause}). Try again.")
         self.source = None
         self.done.set()
@@ -52,49 +54,53 @@ class Job:
 class Worker:
     def __init__(self, take_turns: bool = True) -> None:
         self._turn = TURN_SECONDS if take_turns else float("inf")
-        self._line: list[Job] = []
+        self._line = Line[Job]()
         self._changed = threading.Condition()
         threading.Thread(target=self._work, name="advnoise-worker", daemon=True).start()
 
-    def submit(self, events: Iterator[Any]) -> Job:
-        job = Job(events)
-        with self._changed:
-            if len(self._line) >= MAX_JOBS:
-                raise InputError("The server is busy. Try again in a minute.")
-            self._line.append(job)
-            self._changed.notify()
-        return job
+    def watch(
+        self, events: Iterator[Any], client: Client, missing: Callable[[], str] = str
+    ) -> Ticks:
+        """Put a job in line; close the ticks to cancel it.
 
-    def watch(self, events: Iterator[Any]) -> Generator[tuple[list[Any], int], None, None]:
-        """On a steady clock: the job's new events, and how many jobs are ahead. Close to cancel."""
-        job = self.submit(events)
+        Others go ahead for as long as `missing` says what the job still lacks.
+        """
+        job = Job(events, client, ready=not missing())
+        with self._changed:
+            if refused := self._line.join(job):
+                refused.error = InputError("The server is busy. Try again in a minute.")
+                refused.done.set()
+            self._changed.notify()
         try:
             done, tick = False, time.monotonic()
             while not done:
                 tick = max(tick + TICK_SECONDS, time.monotonic())
                 done = job.done.wait(tick - time.monotonic())
+                waiting = "" if job.ready else missing()
                 with self._changed:
-                    ahead = self._line.index(job) if job in self._line else 0
-                yield [job.events.popleft() for _ in range(len(job.events))], ahead
+                    if not (job.ready or waiting):
+                        job.ready = True
+                        self._changed.notify()
+                    elif job.ready and (ahead := self._line.ahead_of(job)):
+                        waiting = f"Waiting for the server: you are number {ahead} in line."
+                yield [job.events.popleft() for _ in range(len(job.events))], waiting
             if job.error:
                 raise job.error
         finally:
             job.cancelled = True
             with self._changed:
-                if job in self._line[1:]:
-                    self._line.remove(job)
-
-    def wait_for(self, events: Iterator[Any]) -> list[Any]:
-        return [event for new, _ in self.watch(events) for event in new]
+                if not job.started:  # the others end on the worker, which they may hold up
+                    self._line.leave(job)
 
     def _work(self) -> None:
         while True:
             with self._changed:
-                job = self._changed.wait_for(lambda: self._line)[0]
+                job = self._changed.wait_for(self._line.call_next)
+            assert job
             end = time.monotonic() + self._turn
             while not job.done.is_set() and time.monotonic() < end:
                 job.advance()
             with self._changed:
-                self._line.remove(job)
-                if not job.done.is_set():
-                    self._line.insert(MAX_STARTED - 1, job)
+                self._line.end_turn(job)
+                if job.done.is_set():
+                    self._line.leave(job)

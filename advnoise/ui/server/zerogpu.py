@@ -1,28 +1,99 @@
 """ZeroGPU Spaces lend a GPU to one function at a time, in a forked process."""
 
+import math
+import multiprocessing
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from typing import Any
 
+import gradio as gr
+
+from advnoise.errors import InputError
+
 ACTIVE = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
-SECONDS = 45
+START_SECONDS, SECONDS_A_GRADIENT, MOST_SECONDS = 5, 0.025, 75
+"""Estimates. `spaces` reserves 1.5 times what is asked, of an anonymous visitor's 120 s a day."""
+
+Task = Callable[..., Iterator[Any]]
 
 
-def _on_gpu(task: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
+@dataclass(frozen=True)
+class OnCpu:
+    """An event: the task starts again from its beginning."""
+
+    note: str
+
+
+def run(task: Task, *arguments: Any, gradients: int = 0) -> Iterator[Any]:
+    """The task's events, from the GPU if it takes many `gradients` and one is to be had.
+
+    Its arguments and events must be picklable, and hold no tensors.
+    """
+    if not ACTIVE:
+        yield from task(*arguments)
+        return
+    if gradients:
+        seconds = min(math.ceil(START_SECONDS + SECONDS_A_GRADIENT * gradients), MOST_SECONDS)
+        try:
+            yield from _raising(_on_gpu(seconds, task, *arguments))
+            return
+        except gr.Error as error:
+            spent = "quota" in error.title
+            cause = "Your GPU quota is spent" if spent else "The GPU was not to be had"
+            yield OnCpu(f"{cause}, so this is on the CPU, which is slower.")
+    yield from _raising(_in_a_fork(task, *arguments))
+
+
+def _in_child(device: str, task: Task, *arguments: Any) -> Iterator[Any]:
     import torch
 
     torch.set_num_threads(1)  # the parent's OpenMP threads did not survive the fork
-    os.environ["ADVNOISE_DEVICE"] = "cuda" if torch.cuda.is_available() else "cpu"
-    yield from task(*arguments)
+    os.environ["ADVNOISE_DEVICE"] = device
+    try:
+        yield from task(*arguments)
+    except InputError as error:
+        yield error  # raised, only the name of its class would reach the parent
+
+
+def _raising(events: Iterable[Any]) -> Iterator[Any]:
+    for event in events:
+        if isinstance(event, InputError):
+            raise event
+        yield event
+
+
+def _on_gpu(_seconds: int, task: Task, *arguments: Any) -> Iterator[Any]:
+    import torch
+
+    yield from _in_child("cuda" if torch.cuda.is_available() else "cpu", task, *arguments)
+
+
+def _in_a_fork(task: Task, *arguments: Any) -> Iterator[Any]:
+    """One backward pass in the server's own process would break autograd in every later fork."""
+
+    def work(pipe: Connection) -> None:
+        for event in _in_child("cpu", task, *arguments):
+            pipe.send([event])
+        pipe.send([])
+
+    fork = multiprocessing.get_context("fork")
+    receiver, sender = fork.Pipe(duplex=False)
+    with receiver:
+        with sender:
+            child = fork.Process(target=work, args=(sender,), daemon=True)
+            child.start()
+        try:
+            while events := receiver.recv():
+                yield from events
+        finally:
+            child.kill()
+            child.join()
 
 
 if ACTIVE:
     import spaces
 
     os.environ["ADVNOISE_DEVICE"] = "cpu"  # outside that function there is no GPU
-    _on_gpu = spaces.GPU(duration=SECONDS)(_on_gpu)
-
-
-def with_gpu(task: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
-    """The task's events. Its arguments and events must be picklable, and hold no tensors."""
-    yield from _on_gpu(task, *arguments) if ACTIVE else task(*arguments)
+    _on_gpu = spaces.GPU(duration=lambda seconds, *_: seconds)(_on_gpu)

@@ -1,0 +1,145 @@
+"""The one record of what a visitor has asked for, and what follows from it.
+
+The browser keeps the record (asked.js) and sends all of it with every event, so the server needs
+no memory to answer. It holds only what the visitor chose: everything else is a default, which
+follows their choices.
+"""
+
+import contextlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pydantic
+
+from advnoise.errors import InputError
+from advnoise.images.examples import FIRST_EXAMPLE, FIRST_TARGET
+from advnoise.methods import METHODS, Method
+from advnoise.models.labels import ANY_OTHER, Labels
+from advnoise.options import RULES
+from advnoise.ui.server import zerogpu
+from advnoise.ui.server.request import Request, find_photo, photo_gone
+from advnoise.ui.server.site import Site
+
+
+@dataclass(frozen=True)
+class Photo:
+    name: str = FIRST_EXAMPLE.name
+    source: str | None = f"example:{FIRST_EXAMPLE.stem}"
+    """An example, or an upload's path on the server. None until the upload has arrived."""
+    problem: str = ""
+    """Why it never will."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    clock: int = 0
+    """Counts the visitor's actions. Only the browser knows their true order."""
+    asked_at: int = 0
+    """The last one that called for a new answer."""
+    stopped_at: int = 0
+    reason: str = "load"
+    """For that answer: load, change or run."""
+    photo: Photo = Photo()
+    shortcut: str | None = None
+    """A way to choose the target, while the server has yet to name it."""
+    choices: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
+    """By the control's name. Each method has settings of its own, such as "pgd/radius"."""
+
+    @classmethod
+    def unpacked(cls, packed: str) -> Self:
+        return pydantic.TypeAdapter(cls).validate_json(packed)
+
+
+@dataclass(frozen=True)
+class Form:
+    """The record with its defaults filled in. Both the controls and the run are read from this."""
+
+    asked: Asked
+    site: Site
+
+    @property
+    def model(self) -> str:
+        return self._one_of("model", self.site.menu.titles, self.site.menu.first)
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self._one_of("method", METHODS, self.site.menu.default_method(self.model))]
+
+    @property
+    def labels(self) -> Labels:
+        return self.site.menu.labels(self.model)
+
+    @cached_property
+    def target(self) -> str:
+        first = FIRST_TARGET if FIRST_TARGET in self.labels.names else ANY_OTHER
+        return self._spelt(self.asked.choices.get("target", first))
+
+    @property
+    def targeted(self) -> bool:
+        return self.target != ANY_OTHER
+
+    @cached_property
+    def true_label(self) -> str:
+        text = self.asked.choices.get("true_label")
+        return self._spelt(text) if text and not self.targeted else ""
+
+    @property
+    def automatic(self) -> bool:
+        return bool(self.asked.choices.get("automatic", not zerogpu.ACTIVE))
+
+    @property
+    def wants_run(self) -> bool:
+        return self.asked.reason == "run" or (self.asked.reason == "change" and self.automatic)
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """Those chosen that apply to the method. The rest are kept for when they do again."""
+        choices = self.asked.choices
+        options: dict[str, Any] = {name: choices[name] for name in RULES if name in choices}
+        options |= {"method": self.method.name, "keep_going": choices.get("stop_early") is False}
+        if not self.method.can_survive:
+            options.pop("survive", None)
+        return options
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The method's own, as far as chosen."""
+        own = self.method.settings_for(self.options.get("survive", False))
+        chosen = {name: self.asked.choices.get(f"{self.method.name}/{name}") for name in own}
+        if "iterations" in own and chosen["iterations"] == own["iterations"].default:
+            del chosen["iterations"]  # as in the library, the default is no hard limit
+        return {name: value for name, value in chosen.items() if value is not None}
+
+    @property
+    def scene(self) -> tuple[object, ...]:
+        """What is to be turned into what."""
+        return self.asked.photo, self.model, self.target, self.true_label
+
+    def photo(self) -> Path:
+        photo = self.asked.photo
+        if photo.source is None:
+            raise InputError(photo.problem or f'"{photo.name}" is still being uploaded.')
+        if path := find_photo(photo.source, self.site.storage):
+            return path
+        raise photo_gone(photo.name)
+
+    def request(self, only: list[str] | None = None) -> Request:
+        """With every option and setting, or `only` these options."""
+        asked = self.options | self.settings
+        asked = {name: value for name, value in asked.items() if only is None or name in only}
+        aim = self.target, self.true_label or None
+        return Request.checked(self.site.menu, self.photo(), self.model, *aim, **asked)
+
+    def _one_of(self, name: str, offered: dict[str, Any], default: str) -> str:
+        """A record can outlive its server, and the next one may have another menu."""
+        chosen = str(self.asked.choices.get(name))
+        return chosen if chosen in offered else default
+
+    def _spelt(self, text: object) -> str:
+        """A class goes by its name, never its number, which means another in the next model."""
+        with contextlib.suppress(InputError):  # left as typed, for the run to explain
+            classes = self.labels.resolve(str(text))
+            return self.labels.spelling(classes) if classes else ANY_OTHER
+        return str(text)

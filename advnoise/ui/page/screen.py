@@ -1,0 +1,123 @@
+"""The parts of the first screen, and what they show before, during and after a run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gradio as gr
+
+from advnoise.options import Options
+from advnoise.reports import tables
+from advnoise.reports.records import Record
+from advnoise.ui.page.visitors import Run, Visitor
+from advnoise.ui.page.wiring import Wiring
+from advnoise.ui.render import markup, pictures
+from advnoise.ui.server import tasks
+from advnoise.ui.server.request import Request
+
+Updates = dict[Any, Any]
+
+
+class Screen:
+    def lay_out_outcome(self) -> None:
+        with gr.Row(elem_id="outcome"):
+            self.verdict = gr.HTML(markup.notice("Loading…"), elem_id="verdict", scale=1)
+            self.download = gr.DownloadButton(
+                "Download", interactive=False, scale=0, min_width=120, elem_id="download"
+            )
+
+    def lay_out_run(self, wiring: Wiring) -> None:
+        self.pictures = gr.HTML(markup.photo_alone(None, ""), elem_id="pictures")
+        with gr.Row(elem_id="viewing"):
+            self.replay = gr.Slider(0, 1, 1, step=1, label="Replay", buttons=[], interactive=False)
+            self.magnify = wiring.control(
+                "magnify",
+                gr.Slider,
+                lambda form: {"value": form.asked.choices.get("magnify", pictures.MAGNIFICATION)},
+                asks=False,
+                minimum=1,
+                maximum=pictures.MOST_MAGNIFICATION,
+                step=1,
+                label="Magnify the noise",
+                buttons=[],
+            )
+        with gr.Row(elem_id="plots"):
+            self.chance = gr.HTML(elem_id="probability-plot")
+            self.distance = gr.HTML(elem_id="l2-plot")
+        self.details = gr.HTML(elem_id="details")
+        self.command = gr.Textbox(
+            label="The same run as a command",
+            interactive=False,
+            buttons=["copy"],
+            elem_id="command",
+        )
+
+    @property
+    def parts(self) -> list[Any]:
+        return [self.verdict, *self.cleared("")]
+
+    def say(self, text: str, tone: str = "plain") -> Updates:
+        return {self.verdict: markup.notice(text, tone)}
+
+    def cleared(self, photo_name: str) -> Updates:
+        return dict.fromkeys([self.chance, self.distance, self.details, self.command], "") | {
+            self.download: gr.update(value=None, interactive=False),
+            self.replay: gr.update(interactive=False),
+            self.pictures: markup.photo_alone(None, photo_name),
+        }
+
+    def before_run(self, visitor: Visitor, request: Request, command: str) -> Updates:
+        details = {self.command: command, self.details: _past_table(visitor)}
+        return self.plots(visitor, request, []) | details
+
+    def plots(self, visitor: Visitor, request: Request, history: Sequence[Record]) -> Updates:
+        runs = [(run.report.history, f"#{number}", "past") for number, run in visitor.past]
+        now = history, f"#{visitor.next_number}" if visitor.past else "", "now"
+        plots = markup.progress_plots([*runs, now], request.aim, request.options.threshold)
+        return dict(zip((self.chance, self.distance), plots, strict=True))
+
+    def after_run(self, visitor: Visitor, run: Run) -> Updates:
+        report, last = run.report, run.report.iterations
+        path = str(tasks.result_path(run.request, run.folder)) if report.success else None
+        return self.view(run, last, visitor.latest.asked.choices.get("magnify")) | {
+            self.download: gr.update(value=path, interactive=report.success),
+            self.replay: gr.update(maximum=max(last, 1), value=last, interactive=last > 0),
+            self.details: markup.details(report) + _past_table(visitor),
+        }
+
+    def view(self, run: Run, iteration: Any, factor: Any) -> Updates:
+        report = run.report
+        iteration = _whole(iteration, 0, report.iterations, report.iterations)
+        factor = _whole(factor, 1, pictures.MOST_MAGNIFICATION, pictures.MAGNIFICATION)
+        frame = None if iteration == report.iterations else pictures.frame_at(iteration)
+        points = [Record(0, report.start_probability, 0, 0), *report.history]
+        views = pictures.views(report, run.folder, frame, factor)
+        record = None if frame is None else points[frame]
+        return {self.pictures: markup.trio(report, views, factor, record)}
+
+
+def _whole(value: Any, low: int, high: int, otherwise: int) -> int:
+    return int(value) if isinstance(value, int | float) and low <= value <= high else otherwise
+
+
+def _past_table(visitor: Visitor) -> str:
+    if not visitor.past:
+        return ""
+    rows = [
+        (
+            f"#{number}",
+            run.request.options.method,
+            _settings(run.request.options),
+            f"{run.request.options.threshold:g}",
+            *tables.outcome_row(run.report),
+        )
+        for number, run in reversed(visitor.past)
+    ]
+    outcome = tables.outcome_headings(visitor.past[0][1].report.aim)
+    return markup.table(("Run", "Method", "Settings", "Threshold", *outcome), rows)
+
+
+def _settings(options: Options) -> str:
+    return ", ".join(
+        [f"{name.replace('_', ' ')} {value:g}" for name, value in options.settings.items()]
+        + markup.unusual(options)
+    )

@@ -1,0 +1,105 @@
+"""What the server remembers of each open page. None of it is needed to answer what is asked."""
+
+import functools
+import shutil
+import threading
+from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+
+import gradio as gr
+import pydantic
+
+from advnoise.reports.records import Report
+from advnoise.ui.page.asked import Asked, Form
+from advnoise.ui.server import tasks
+from advnoise.ui.server.clients import Client
+from advnoise.ui.server.request import Request
+from advnoise.ui.server.site import Site
+
+MAX_VISITORS = 1000
+PAST_RUNS = 4
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. Its pictures are files in `folder`."""
+
+    request: Request
+    report: Report
+    folder: Path
+
+
+@dataclass
+class Visitor:
+    """It outlives its tab, so it holds paths and never pictures."""
+
+    client: Client
+    latest: Form
+    """The newest record heard of. Work for an older one looks here to see if it is still wanted."""
+    answered: int = 0
+    """The `asked_at` of what is on screen. 0: whatever is there came from another server."""
+    answering: bool = False
+    thumbnail: tuple[Path, Path] | None = None
+    """A photo and its preview."""
+    run: Run | None = None
+    """The result on screen."""
+    past: list[tuple[int, Run]] = field(default_factory=list)
+    panels: dict[str, object] = field(default_factory=dict)
+    """The job that may draw in each panel."""
+
+    def stopped_since(self, clock: int) -> bool:
+        return self.latest.asked.stopped_at > clock
+
+    @property
+    def next_number(self) -> int:
+        return self.past[-1][0] + 1 if self.past else 1
+
+    def add_result(self, run: Run) -> None:
+        others = [(number, old) for number, old in self.past if old.request != run.request]
+        self.run, self.past = run, [*others, (self.next_number, run)]
+
+    def keep_past_like(self, request: Request) -> None:
+        """Earlier runs stay in the plots for as long as they answer the same question."""
+        question = attrgetter("photo", "model", "aim")
+        alike = [entry for entry in self.past if question(entry[1].request) == question(request)]
+        self.past = alike[-PAST_RUNS:]
+
+    def drop_result(self) -> None:
+        run, self.run = self.run, None
+        if run:
+            shutil.rmtree(run.folder, ignore_errors=True)
+
+    def lost_result(self) -> bool:
+        """Whether the page shows a result that the server no longer has."""
+        if (run := self.run) and run.report.success:
+            return not tasks.result_path(run.request, run.folder).exists()
+        return not self.answered
+
+
+class Visitors:
+    """Not a gr.State, of which Gradio drops the oldest for every call of the API."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._lock = threading.Lock()
+        self._by_session = functools.lru_cache(MAX_VISITORS)(
+            lambda _: Visitor(Client(), Form(Asked(), site))
+        )
+
+    def find(self, http: gr.Request) -> Visitor:
+        with self._lock:
+            visitor = self._by_session(http.session_hash)
+        visitor.client = Client.of(http, http.session_hash)
+        return visitor
+
+    def hear(self, packed: str, http: gr.Request) -> tuple[Visitor, Form]:
+        try:
+            form = Form(Asked.unpacked(packed), self.site)
+        except pydantic.ValidationError:
+            raise gr.Error("Open the page in a new tab.", print_exception=False) from None
+        visitor = self.find(http)
+        with self._lock:
+            if form.asked.clock > visitor.latest.asked.clock:
+                visitor.latest = form
+        return visitor, form

@@ -1,0 +1,108 @@
+"""A model's first load, on a thread of its own: a slow Hub then holds up only those who need it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import huggingface_hub
+import timm
+from tqdm import tqdm
+
+from advnoise.errors import InputError
+from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY, MENU
+from advnoise.models.loading import Model
+from advnoise.ui.server.menu import labels_once_loaded
+
+LIMIT_SECONDS = 600
+STALL_SECONDS = 45
+"""The most without progress. The Hub's client reports every 10 MB at worst."""
+
+
+class Download:
+    def __init__(self, name: str) -> None:
+        self._name, self._title = name, MENU.get(name, name)
+        self._began = time.monotonic()
+        self._moved: float | None = None
+        """When bytes last came, for as long as more are due."""
+        self._bytes, self._total = 0, 0
+        self.loaded, self.failure = False, ""
+        threading.Thread(target=self._load, name=f"advnoise-load-{name}", daemon=True).start()
+
+    def missing(self) -> str:
+        """What is being waited for; nothing once the model is there."""
+        if self.loaded:
+            return ""
+        now, moved = time.monotonic(), self._moved
+        size = f"{self._bytes / 1e6:.1f}" + (f" of {self._total / 1e6:.1f}" * bool(self._total))
+        if now - self._began > LIMIT_SECONDS or (moved and now - moved > STALL_SECONDS):
+            self.failure = self.failure or (
+                f"The download of {self._title} was given up after {now - self._began:.0f} s, at "
+                f"{size} MB: huggingface.co is too slow. Try again later, or choose another model."
+            )
+        if self.failure:
+            raise InputError(self.failure)
+        return f"Downloading {self._title}: {size} MB." if moved else f"Loading {self._title}…"
+
+    def _load(self) -> None:
+        try:
+            self._fetch()
+            labels_once_loaded(self._name)
+            self.loaded = True
+        except InputError as error:
+            self.failure = self.failure or str(error)
+        except Exception as error:  # the Hub's client and the file system each have their own
+            self.failure = self.failure or (
+                f"{self._title} could not be downloaded ({type(error).__name__}). "
+                "The first use of a model needs a connection to huggingface.co."
+            )
+
+    def _fetch(self) -> None:
+        """Into the Hub's cache, where loading looks. That fetches any other file itself."""
+        weights = _weights(self._name)
+        if weights and not huggingface_hub.try_to_load_from_cache(*weights):
+            self._moved = time.monotonic()
+            huggingface_hub.hf_hub_download(*weights, tqdm_class=_bar(self._count))
+            self._moved = None
+
+    def _count(self, done: int, total: int) -> None:
+        if self.failure:
+            raise TimeoutError  # ends the transfer that nobody waits for
+        self._bytes, self._total, self._moved = done, total, time.monotonic()
+
+
+def _weights(name: str) -> tuple[str, str] | None:
+    """The repository and the file, for a model of the menu."""
+    if name == CLIP:
+        return CLIP_REPOSITORY, "open_clip_model.safetensors"
+    config = timm.models.get_pretrained_cfg(name) if name in MENU else None
+    return (config.hf_hub_id, "model.safetensors") if config and config.hf_hub_id else None
+
+
+def _bar(count: Callable[[int, int], None]) -> Any:
+    class Bar(tqdm):
+        def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:
+            super().__init__(total=total, initial=initial, disable=True)
+            self.update(0)
+
+        def update(self, n: float = 1) -> None:
+            self.n += n
+            count(self.n, self.total or 0)
+
+    return Bar
+
+
+class Downloads:
+    def __init__(self) -> None:
+        self._by_name: dict[str, Download] = {}
+        self._lock = threading.Lock()
+
+    def start(self, models: Iterable[Model]) -> Callable[[], str]:
+        """Returns a function that says what is still missing, or raises why it will not come."""
+        names = [model for model in models if isinstance(model, str)]
+        with self._lock:
+            for name in names:
+                if name not in self._by_name or self._by_name[name].failure:
+                    self._by_name[name] = Download(name)
+            wanted = [self._by_name[name] for name in names]
+        return lambda: next(filter(None, map(Download.missing, wanted)), "")

@@ -1,0 +1,94 @@
+"""The page, as a person uses it."""
+
+import re
+from contextlib import closing
+
+from gradio_client import Client
+from playwright.sync_api import expect
+
+LABELS = ["goldfish", "toaster", "zebra", "Pizza", "<b>bold</b> & co"]
+
+expect.set_options(timeout=30_000)
+
+
+def client(url, folder=False, **options):
+    return closing(
+        Client(url, verbose=False, download_files=folder, analytics_enabled=False, **options)
+    )
+
+
+class Visit:
+    def __init__(self, page, url):
+        self.page, self.url, self._trouble = page, url, []
+        self.verdict, self.target = page.locator("#verdict"), page.locator("#target input")
+        self.command = page.locator("#command textarea, #command input")
+
+    def __enter__(self):
+        local = (self.url, "data:", "blob:")
+        self.page.on("request", lambda r: r.url.startswith(local) or self._trouble.append(r.url))
+        self.page.on("pageerror", lambda error: self._trouble.append(error))
+        self.page.goto(self.url)
+        self.says("Press Run")
+        return self
+
+    def __exit__(self, *_):
+        self.page.close()
+        assert not self._trouble
+
+    def number(self, label):
+        return self.page.get_by_label(f"number input for {label}", exact=True)
+
+    def slider(self, label):
+        return self.page.get_by_label(f"range slider for {label}", exact=True)
+
+    def box(self, label):
+        return self.page.get_by_role("checkbox", name=label)
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+
+    def choose(self, label, option):
+        self.page.get_by_label(label, exact=True).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def aim(self, text):
+        self.target.click()
+        self.page.keyboard.type(text)
+        self.page.keyboard.press("Enter")
+        expect(self.target).to_have_attribute("aria-expanded", "false")
+
+    def upload(self, path):
+        self.page.locator("#photo input[type=file]").set_input_files(path)
+
+    def wait_for_run(self):
+        """As opposed to running at every change."""
+        self.box("Re-run when a setting changes").uncheck()
+
+    def says(self, text):
+        expect(self.verdict).to_contain_text(text)
+
+    def shows(self, part, text):
+        expect(self.page.locator(part)).to_contain_text(text)
+
+    def commands(self, pattern):
+        expect(self.command).to_have_value(re.compile(pattern))
+
+    def reached(self, command="advnoise"):
+        self.commands(command)
+        expect(self.verdict.locator(".good")).to_be_visible()
+
+    def ended(self):
+        expect(self.verdict.locator(".good, .bad")).to_be_visible()
+
+    def download(self):
+        with self.page.expect_download() as download:
+            self.page.click("#download")
+        return download.value.path()
+
+    def column(self, part, heading):
+        headings = self.page.locator(f"{part} th").all_inner_texts()
+        cells = f"{part} td:nth-child({headings.index(heading) + 1})"
+        return self.page.locator(cells).all_inner_texts()
