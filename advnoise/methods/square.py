@@ -1,4 +1,8 @@
-"""The Square attack (Andriushchenko et al. 2020, arXiv 1912.00049), which needs no gradients."""
+"""The Square attack (Andriushchenko et al. 2020, arXiv 1912.00049), which needs no gradients.
+
+The paper starts from random coloured stripes. This variant starts from the best of a few gratings,
+to which convolutional networks are sensitive (Tsuzuku and Sato 2019, arXiv 1809.04098).
+"""
 
 from __future__ import annotations
 
@@ -15,9 +19,11 @@ if TYPE_CHECKING:
 LARGEST_BATCH = 8
 QUERIES_FOR_EACH = 8
 """A batch grows by one for this many queries spent, so that an easy photo is not overpaid."""
-TILES = 56
-"""Along the short side. Finer noise is lost in the model's resize, and takes longer to search."""
-FIRST_AREA = 0.1
+SIDE = 256
+"""The noise's short side, at most. Anything finer is lost in the model's resize."""
+OPENING = 8
+"""Queries that each try a grating over the whole picture."""
+FIRST_AREA = 0.3
 PAPER_BUDGET = 10_000
 """The squares shrink as in a run of this many queries, whatever the budget is."""
 VERIFICATIONS = 2
@@ -35,20 +41,25 @@ def propose(problem: Problem, radius: float, queries: int) -> Proposals:
 
     grid, bound = problem.grid, int(radius) / 255
     channels, *size = grid.pixels.shape
-    rows, columns = (max(round(side * min(TILES / min(size), 1)), 2) for side in size)
+    rows, columns = (max(round(side * min(SIDE / min(size), 1)), 2) for side in size)
     generator = torch.Generator().manual_seed(problem.seed)
 
     def probes(tries: Tensor) -> list[Probe]:
         noises = torch.nn.functional.interpolate(tries, size, mode="nearest-exact")
         return problem.probes(list(noises.to(grid.device)))
 
-    kept = squares.linf_start((1, channels, rows, columns), bound, generator)[0]
+    def gratings(count: int) -> Tensor:
+        return bound * squares.gratings((count, channels, rows, columns), generator)
+
+    kept, joined = gratings(1)[0], gratings(0)
     best = yield probes(kept[None])[0]
-    joined = kept[None][:0]
     while (left := queries - VERIFICATIONS - (spent := problem.spent())) > 0:
         count = min(1 + spent // QUERIES_FOR_EACH, LARGEST_BATCH, left)
-        side = squares.side(spent / PAPER_BUDGET, rows, columns, FIRST_AREA)
-        moves = squares.linf_move(kept.expand(count, -1, -1, -1), side, bound, generator)
+        if spent <= OPENING:
+            moves = gratings(count)
+        else:
+            side = squares.side(spent / PAPER_BUDGET, rows, columns, FIRST_AREA)
+            moves = squares.linf_move(kept.expand(count, -1, -1, -1), side, bound, generator)
         tries = torch.cat([joined, moves])[:count]
         found = probes(tries)
         gains = torch.tensor([probe.margin - best.margin for probe in found])

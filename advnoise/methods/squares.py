@@ -14,6 +14,8 @@ from torch import Generator, Tensor
 HALVINGS = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
 """The shares of a run after which the square's area is halved."""
 FIRST_AREA = 0.8
+PERIODS = 4, 14
+"""Of gratings, in pixels."""
 TILES = 5
 """Along each side of the L2 start."""
 
@@ -38,6 +40,15 @@ def linf_move(noise: Tensor, side: int, eps: float, generator: Generator) -> Ten
     unchanged = (before * colour > 0).flatten(1).all(1)
     colour = torch.where(unchanged[:, None, None], -colour, colour)
     return noise.flatten(2).scatter(2, window, colour.expand_as(window)).view_as(noise)
+
+
+def gratings(shape: tuple[int, ...], generator: Generator) -> Tensor:
+    """Grey stripes of ±1, at any angle and phase."""
+    count, _, height, width = shape
+    period, angle, phase = torch.rand(3, count, 1, 1, 1, generator=generator)
+    period, angle = PERIODS[0] * (PERIODS[1] / PERIODS[0]) ** period, math.pi * angle
+    along = torch.arange(height)[:, None] * angle.sin() + torch.arange(width) * angle.cos()
+    return torch.where((along / period + phase) % 1 < 0.5, 1.0, -1.0).expand(shape)
 
 
 def l2_start(shape: tuple[int, ...], eps: float, generator: Generator) -> Tensor:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor
 
 from advnoise.errors import InputError
 from advnoise.models import outputs
 from advnoise.models.classifier import Classifier, Names, labels_for
+from advnoise.models.inputs import USUAL_SIDES
 from advnoise.models.preprocessing import RGB, Preprocessing, pipelines
 from advnoise.models.preprocessing.resampling import Axis, Size
 
@@ -44,11 +44,7 @@ class BlackBox(Classifier):
         self.preprocess = _Whole(
             (3, LIKELY_SIDE, LIKELY_SIDE), "box", RGB, (0,) * 3, (1 / 255,) * 3
         )
-        ramp = Image.radial_gradient("L").convert("RGB")
-        speckle = Image.fromarray(
-            np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
-        )
-        rows = torch.cat([self._rows([picture]) for picture in (ramp, ramp.copy(), speckle)])
+        rows = self._first_answers()
         single = rows.shape[1] == 1
         self._probabilities = outputs.are_probabilities(rows) and (single or outputs.sum_to_1(rows))
         first, again, _ = self._as_logits(rows)
@@ -61,6 +57,18 @@ class BlackBox(Classifier):
         if rows.shape[1] not in (len(self.labels), 1):
             raise InputError(f"{self.name} gave {rows.shape[1]} scores, not {len(self.labels)}.")
         return self._as_logits(rows)
+
+    def _first_answers(self) -> Tensor:
+        """To one picture twice and to another, at the first usual size that the function takes."""
+        errors = []
+        for side in USUAL_SIDES:
+            ramp = Image.radial_gradient("L").resize((side, side)).convert("RGB")
+            pictures = ramp, ramp.copy(), ImageOps.colorize(ramp.convert("L"), "yellow", "blue")
+            try:
+                return torch.cat([self._rows([picture]) for picture in pictures])
+            except InputError as error:
+                errors.append(error)
+        raise errors[0]
 
     def _as_logits(self, rows: Tensor) -> Tensor:
         return outputs.from_probabilities(rows) if self._probabilities else outputs.paired(rows)

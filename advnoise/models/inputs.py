@@ -15,7 +15,7 @@ from advnoise.models.preprocessing.measured import Measured, Transform
 from advnoise.models.preprocessing.standard import Standard
 
 USUAL_SIDES = (224, 32, 28, 64, 96, 128, 256)
-"""Tried in turn with a transform that does not fix the size itself."""
+"""Tried in turn with a function that does not fix the size itself."""
 NORMALISING_GAIN = 1.5, 20
 """The range of 1 ÷ std, for pixels on the 0–1 scale."""
 LEAST_GAIN = 0.1

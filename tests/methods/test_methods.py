@@ -7,7 +7,16 @@ import pytest
 from PIL import Image
 
 import advnoise
-from tests.support import SIDE, difference, grey, linear
+from advnoise.methods import METHODS
+from tests.support import (
+    RESNET18,
+    SIDE,
+    difference,
+    grey,
+    independent_probabilities,
+    linear,
+    speckled,
+)
 
 SCALE = 256 / SIDE
 # A linear model's gradient has one length everywhere, and the photo is an eighth of the reference.
@@ -103,3 +112,38 @@ def test_keep_going_returns_a_more_confident_picture():
     last = advnoise.attack(grey(), "one", "pgd", linear(), keep_going=True, **settings)
     assert first.iterations < last.iterations == 30
     assert first.probability < 0.96 < 0.999 < last.probability
+
+
+@pytest.mark.parametrize("iterations", [None, 3])
+def test_default_steps_can_reach_the_edge_of_any_ball(iterations):
+    far = {"model": linear([99], [1]), "iterations": iterations, "keep_going": True}
+    assert advnoise.attack(grey(), 1, "pgd-linf", radius=77, **far).largest_change == 77
+    assert advnoise.attack(grey(), 1, "pgd", radius=90, **far).l2 > 89
+
+
+@pytest.mark.parametrize("colour", ["black", "white"])
+def test_cw_reaches_a_target_from_a_plain_picture(colour):
+    result = advnoise.attack(Image.new("RGB", (256, 256), colour), "goldfish", "cw", RESNET18)
+    assert independent_probabilities(result.image)[1] >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("method", "setting"),
+    [(method, setting) for method in METHODS.values() for setting in method.settings],
+    ids=lambda value: value.name,
+)
+def test_each_slider_changes_the_run_along_its_whole_range(method, setting):
+    """A limit can only change a run that meets it, so limits are tried on a goal out of reach."""
+    is_limit = setting.name == method.limit and not method.shrinks
+    model = linear([999], [0.1]) if is_limit else linear([0.6, 0.9])
+    photo, (low, high, step) = speckled((SIDE, SIDE)), setting.slider
+    high = min(high, 500)  # more queries only take longer
+    shorter = {"iterations": 12} if setting.name != method.limit == "iterations" else {}
+    runs = set()
+    for value in np.linspace(low, high, 5):
+        asked = shorter | {setting.name: round(value / step) * step}
+        result = advnoise.attack(
+            photo, "two" if len(model.labels) > 2 else 1, method.name, model, **asked
+        )
+        runs.add(tuple((record.l2, record.probability) for record in result.history))
+    assert len(runs) == 5

@@ -1,15 +1,19 @@
 """How runs end, and what they say about it."""
 
+import json
 import math
+import pickle
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 
 import advnoise
 from advnoise.options import Options
-from tests.support import CAT, COFFEE, GRADIENT_METHODS, ON_PIXELS, RESNET18, grey, linear
+from tests.support import CAT, COFFEE, GRADIENT_METHODS, ON_PIXELS, RESNET18, grey, linear, speckled
 
 ITERATIONS = Options.checked(targeted=True).iterations
 
@@ -113,8 +117,47 @@ def test_it_works_where_the_caller_has_turned_gradients_off(mode):
         ({"method": "cw", "survive": True}, "cannot"),
         ({"format": "gif"}, "format"),
         ({"seed": -1}, "Seed"),
+        ({"survive": "no"}, "True or False"),
+        ({"keep_going": "false"}, "True or False"),
+        ({"method": "cw", "hide": True}, "cannot"),
     ],
 )
 def test_bad_settings_are_refused_before_the_first_step(settings, cause):
     with pytest.raises(advnoise.InputError, match=cause):
         advnoise.stream(grey(), 1, model=linear(), **settings)
+
+
+def test_a_pause_between_steps_is_not_part_of_the_time(monkeypatch):
+    clock, waited = time.perf_counter, []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(waited))
+    for step in advnoise.stream(grey(), 1, model=linear()):
+        waited.append(1000)
+    assert 0 < step.result.seconds_to_success <= step.result.seconds < 1000
+
+
+def test_a_result_has_every_field_of_its_json():
+    result = advnoise.attack(grey(), 1, "pgd", linear(), 0.7, seed=3, radius=20)
+    fields = json.loads(json.dumps(result.to_dict()))
+    assert all(hasattr(result, name) for name in fields)
+    asked = result.method, result.threshold, result.seed, result.settings["radius"], result.format
+    assert asked == ("pgd", 0.7, 3, 20, "png")
+    assert (result.survive, result.keep_going) == (False, False)
+    assert pickle.loads(pickle.dumps(result.report())).to_dict() == result.to_dict()
+
+
+def test_a_result_has_its_noise_its_visibility_and_a_figure_for_notebooks():
+    result = advnoise.attack(speckled((60, 40)), 1, model=linear())
+    assert result.noise.shape == (40, 60, 3)
+    assert (np.asarray(result.original) + result.noise == np.asarray(result.image)).all()
+    assert result.noise.min() < 0 < result.noise.max()
+    louder = advnoise.attack(speckled((60, 40)), 1, "fgsm", linear(), step_size=40)
+    assert louder.visibility < result.visibility < 100
+    assert "visible" not in result.message
+    assert result._repr_png_().startswith(b"\x89PNG")
+
+
+def test_the_default_methods_step_size_matters_above_the_steps_that_it_takes():
+    sizes = {
+        advnoise.attack(CAT, 1, model=RESNET18, step_size=s, iterations=6).l2 for s in (1, 2, 3, 5)
+    }
+    assert len(sizes) == 4

@@ -21,38 +21,52 @@ MODEL = advnoise.Classifier(small_network(), **ON_PIXELS | {"crop_pct": 0.8, "st
 MODES = ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16", "I", "F", "YCbCr", "HSV"]
 
 
-def mostly(usual, odd):
-    return st.integers(0, 11).flatmap(lambda n: odd if n == 7 else usual)
+VALID = {
+    "size": st.tuples(st.integers(16, 300), st.integers(16, 300)),
+    "target": st.none() | st.integers(0, 3),
+    "threshold": st.none() | st.floats(0, 0.999),
+    "keep_going": st.booleans(),
+    "format": st.sampled_from(["png", "jpeg"]),
+}
+INVALID = {
+    "size": st.tuples(st.integers(1, 15), st.integers(1, 1200)) | st.just((16, 801)),
+    "target": st.integers(min_value=4) | st.integers(max_value=-1) | st.text("xyz?", max_size=4),
+    "threshold": st.floats().filter(lambda value: not 0 <= value < 1),
+    "step_size": st.floats().filter(lambda value: not 1e-9 <= value <= 255),
+    "iterations": st.integers(max_value=0) | st.just(10**400),
+    "keep_going": st.text(),
+    "survive": st.sampled_from(["no", "False", 2]),
+    "format": st.sampled_from(["gif", "webp"]),
+}
+
+
+@st.composite
+def valid_runs(draw):
+    method = METHODS[draw(st.sampled_from(list(METHODS)))]
+    own = {"step_size": st.none() | st.floats(1e-9, 255), "iterations": st.integers(1, 8)}
+    if not method.needs_gradients:
+        own = {"queries": st.integers(4, 30)}
+    if method.can_survive:
+        own["survive"] = st.sampled_from([False, False, False, True, "screenshots"])
+        own["hide"] = st.none() | st.booleans()
+    return draw(st.fixed_dictionaries(VALID | own)) | {"method": method.name}
 
 
 @seeded
-@given(
-    size=st.tuples(*[mostly(st.integers(16, 300), st.integers(1, 1200))] * 2),
-    mode=st.sampled_from(MODES),
-    options=st.fixed_dictionaries(
-        {
-            "target": mostly(st.none() | st.integers(0, 3), st.integers() | st.text(max_size=4)),
-            "method": st.sampled_from(list(METHODS)),
-            "threshold": mostly(st.none() | st.floats(0, 0.999), st.floats()),
-            "step_size": mostly(st.none() | st.floats(1e-9, 255), st.floats()),
-            "iterations": mostly(st.integers(1, 8), st.integers(-1, 0)),
-            "keep_going": st.booleans(),
-            "survive": mostly(st.just(False), st.just(True)),
-            "format": st.sampled_from(["png", "jpeg"]),
-        }
-    ),
-)
-def test_a_verified_file_an_honest_failure_or_an_input_error(size, mode, options, tmp_path_factory):
-    photo = (
-        speckled(size).convert("L").convert(mode)
-        if mode == "I;16"
-        else speckled(size).convert(mode)
-    )
-    try:
-        result = advnoise.attack(photo, model=MODEL, **options)
-    except advnoise.InputError as error:
-        assert str(error)
-        return
+@given(options=valid_runs(), spoilt=st.sampled_from(list(INVALID)), data=st.data())
+def test_one_invalid_argument_is_refused_at_once(options, spoilt, data):
+    options = options | {spoilt: data.draw(INVALID[spoilt])}
+    with pytest.raises(advnoise.InputError):
+        advnoise.stream(Image.new("RGB", options.pop("size")), model=MODEL, **options)
+
+
+@seeded
+@given(options=valid_runs(), mode=st.sampled_from(MODES))
+def test_valid_input_gives_a_verified_file_or_an_honest_miss(options, mode, tmp_path_factory):
+    options = dict(options)
+    size = options.pop("size")
+    photo = speckled(size).convert("L" if mode == "I;16" else "RGB").convert(mode)
+    result = advnoise.attack(photo, model=MODEL, **options)
     picture = result.image
     if result.success:
         picture = Image.open(result.save(tmp_path_factory.getbasetemp() / f"p.{options['format']}"))

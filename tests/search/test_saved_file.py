@@ -94,10 +94,16 @@ def test_surviving_noise_outlasts_the_real_edits(method):
     assert result.success
     assert result.iterations < 100
     assert independent_probabilities(result.image)[GOLDFISH] >= 0.9
-    edited = [result.image.resize((300, 200), Image.Resampling.LANCZOS), io.BytesIO(), io.BytesIO()]
+    edited = [
+        result.image.resize((300, 200), Image.Resampling.LANCZOS),
+        io.BytesIO(),
+        io.BytesIO(),
+        io.BytesIO(),
+    ]
     result.image.save(edited[1], "jpeg", quality=90)
     result.image.save(edited[2], "jpeg", quality=75)
-    assert [independent_probabilities(one).argmax() for one in edited] == [GOLDFISH] * 3
+    edited[0].save(edited[3], "jpeg", quality=75)
+    assert [independent_probabilities(one).argmax() for one in edited] == [GOLDFISH] * 4
 
 
 @pytest.mark.parametrize("name", ["out.jpg", "out.webp", "out.gif", "out"])
@@ -106,11 +112,15 @@ def test_a_lossy_name_is_refused(name, tmp_path):
         advnoise.attack(grey(), 1, model=linear()).save(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", ["out.PNG", "out.tif", "out.bmp"])
-def test_changing_the_image_does_not_change_what_is_saved(name, tmp_path):
-    result = advnoise.attack(grey(), 1, model=linear())
-    pixels = result.image.tobytes()
-    result.image.thumbnail((8, 8))
+@pytest.mark.parametrize("name", ["out.PNG", "out.tif", "out.bmp", "out.jpg"])
+@pytest.mark.parametrize("target", [0, 1], ids=["met already", "with noise"])
+def test_nothing_that_a_caller_holds_changes_what_is_saved(name, target, tmp_path):
+    photo, format = grey(), "jpeg" if "jpg" in name else "png"
+    *_, step = advnoise.stream(photo, target, model=linear(), format=format)
+    result, pixels = step.result, step.result.image.tobytes()
+    for held in photo, result.image, result.original, result.preview().before:
+        held.paste("red", (0, 0, 9, 9))
+    result.noise[:], step.noise.levels[:] = 99, 99
     assert Image.open(result.save(tmp_path / name)).tobytes() == pixels
 
 

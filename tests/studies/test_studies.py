@@ -43,7 +43,7 @@ def test_prices_follow_the_known_curve_at_under_three_runs():
 
 
 def test_check_reports_the_real_edits():
-    picture = advnoise.attack(CAT, "goldfish", model=RESNET18).image
+    picture = advnoise.attack(CAT, "goldfish", "pgd", RESNET18).image
     found = {f.edit: f for f in advnoise.check(picture, "goldfish", CAT, RESNET18)}
     assert {"Half size, then JPEG 75", "Squashed", "Resized as a uint8 tensor"} < set(found)
     assert summary(list(found.values())).startswith("It holds as saved, and holds for ")
@@ -94,3 +94,21 @@ def test_a_figure_takes_any_label_as_text(tmp_path):
     result = advnoise.attack(grey(), 1, model=model)
     assert Image.open(result.save_figure(tmp_path / "f.png")).size == (1920, 1080)
     assert result.save_figure(tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_missed_threshold_leaves_the_lower_ones_a_whole_run():
+    module = nn.Sequential(linear([0.4], [10]).module, nn.Hardtanh(-99, 6))  # 0.9975 at most
+    *lower, top = advnoise.price_of_confidence(grey(), 1, advnoise.Classifier(module, **ON_PIXELS))
+    assert not top.success
+    assert all(result.success for result in lower)
+    assert (
+        lower[-1].l2
+        == advnoise.attack(grey(), 1, None, advnoise.Classifier(module, **ON_PIXELS), 0.99).l2
+    )
+
+
+def test_each_finding_without_a_target_is_against_its_own_clean_label():
+    photo, model = speckled((64, 64)), linear([0.02, 0.03])
+    findings = advnoise.check(photo, original=photo, model=model)
+    assert len({finding.clean.index for finding in findings}) > 1
+    assert not any(finding.holds for finding in findings)
