@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import advnoise
 from advnoise.methods import METHODS
 from tests.support import (
+    ON_PIXELS,
     RESNET18,
     SIDE,
     difference,
     grey,
     independent_probabilities,
     linear,
-    speckled,
 )
 
 SCALE = 256 / SIDE
@@ -127,23 +128,30 @@ def test_cw_reaches_a_target_from_a_plain_picture(colour):
     assert independent_probabilities(result.image)[1] >= 0.9
 
 
+class OutOfReach(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = linear([0.4], [100]).module
+
+    def forward(self, batch):
+        return self.linear(batch).sin() + torch.tensor([2, 0])
+
+
 @pytest.mark.parametrize(
     ("method", "setting"),
     [(method, setting) for method in METHODS.values() for setting in method.settings],
     ids=lambda value: value.name,
 )
 def test_each_slider_changes_the_run_along_its_whole_range(method, setting):
-    """A limit can only change a run that meets it, so limits are tried on a goal out of reach."""
-    is_limit = setting.name == method.limit and not method.shrinks
-    model = linear([999], [0.1]) if is_limit else linear([0.6, 0.9])
-    photo, (low, high, step) = speckled((SIDE, SIDE)), setting.slider
-    high = min(high, 500)  # more queries only take longer
-    shorter = {"iterations": 12} if setting.name != method.limit == "iterations" else {}
+    """A limit can only change a run that meets it, so the goal is out of reach."""
+    model, (low, high, step) = advnoise.Classifier(OutOfReach(), **ON_PIXELS), setting.slider
+    is_limit = setting.name == method.limit
+    values = np.linspace(low, min(high, 500), 2 if is_limit else 5)
+    shorter = {method.limit: 20} if method.limit else {}
     runs = set()
-    for value in np.linspace(low, high, 5):
+    for value in values:
         asked = shorter | {setting.name: round(value / step) * step}
-        result = advnoise.attack(
-            photo, "two" if len(model.labels) > 2 else 1, method.name, model, **asked
-        )
+        result = advnoise.attack(grey(), 1, method.name, model, **asked)
         runs.add(tuple((record.l2, record.probability) for record in result.history))
-    assert len(runs) == 5
+    assert len(runs) == len(values)
+    assert not is_limit or value - 1 <= max(result.iterations, result.queries)

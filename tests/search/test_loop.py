@@ -132,7 +132,8 @@ def test_a_pause_between_steps_is_not_part_of_the_time(monkeypatch):
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(waited))
     for step in advnoise.stream(grey(), 1, model=linear()):
         waited.append(1000)
-    assert 0 < step.result.seconds_to_success <= step.result.seconds < 1000
+        assert step.seconds < 1000
+    assert 0 < step.result.seconds_to_success <= step.result.seconds
 
 
 def test_a_result_has_every_field_of_its_json():
