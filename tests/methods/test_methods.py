@@ -17,6 +17,7 @@ from tests.support import (
     grey,
     independent_probabilities,
     linear,
+    small_network,
 )
 
 SCALE = 256 / SIDE
@@ -131,10 +132,10 @@ def test_cw_reaches_a_target_from_a_plain_picture(colour):
 class OutOfReach(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        self.linear = linear([0.4], [100]).module
+        self.network = small_network()
 
     def forward(self, batch):
-        return self.linear(batch).sin() + torch.tensor([2, 0])
+        return (30 * self.network(batch)).sin() + torch.tensor([3, 0, 0, 0])
 
 
 @pytest.mark.parametrize(
