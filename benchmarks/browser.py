@@ -1,7 +1,6 @@
 """A default run watched in Chromium, against the same run in the library."""
 
 import itertools
-import shutil
 import time
 from pathlib import Path
 from statistics import median
@@ -10,7 +9,7 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.report import table
-from benchmarks.server import serving
+from benchmarks.server import chromium, serving
 from benchmarks.speed import library_seconds
 
 # Timed inside the page: polling from outside would take the cores from the run.
@@ -36,9 +35,7 @@ def measure(small: Path, large: Path, quick: bool) -> str:
     start = time.perf_counter()
     with serving(small.parent) as server, sync_playwright() as playwright:
         up = time.perf_counter() - start
-        flags = ["--disable-background-networking", "--disable-gpu"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page = chromium(playwright).new_page(viewport={"width": 1366, "height": 768})
         page.goto(server.url)
         page.wait_for_selector("#pictures img")
         repeats = 2 if quick else 7
@@ -63,7 +60,7 @@ def measure(small: Path, large: Path, quick: bool) -> str:
 
 def _upload(page: Page, photo: Path) -> None:
     page.set_input_files("#photo input[type=file]", photo)
-    page.wait_for_selector("#verdict .busy")
+    page.wait_for_selector(f"#pictures :text('{photo.name}')")
     page.wait_for_selector("#verdict .good")
 
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-SIZE, SENT = 100_000_000, 12_000_000
+SIZE, SENT = 30_000_000, 12_000_000
 
 
 @contextlib.contextmanager
@@ -29,7 +29,7 @@ def stalling_hub() -> Iterator[str]:
                 self.wfile.write(bytes(SENT))
                 while not closed.wait(1):
                     self.wfile.write(bytes(1))
-                self.wfile.write(bytes(SENT))  # a client that has given up now notices, and goes
+                self.wfile.write(bytes(SIZE))  # the rest, or the client would try again and again
             return None
 
         def log_message(self, *_: object) -> None:

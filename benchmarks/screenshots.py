@@ -78,7 +78,9 @@ def screenshot(page: Page, picture: Image.Image) -> Image.Image:
     """Of a white page that shows the picture 560 pixels wide, with a margin of 20."""
     data = base64.b64encode(edits.encode(picture, "png", compress_level=1)).decode()
     page.set_viewport_size({"width": 600, "height": 40 + 560 * picture.height // picture.width})
-    page.set_content(f'<body style="margin:20px"><img width=560 src="data:image/png;base64,{data}">')
+    page.set_content(
+        f'<body style="margin:20px"><img width=560 src="data:image/png;base64,{data}">'
+    )
     return edits.decode(page.screenshot())
 
 

@@ -1,7 +1,6 @@
 """One server and one browser for all of the app's tests."""
 
 import os
-import shutil
 import time
 
 import pytest
@@ -11,7 +10,7 @@ from playwright.sync_api import Error, sync_playwright
 
 from advnoise import load_photo
 from advnoise.images.examples import EXAMPLES
-from benchmarks.server import serving
+from benchmarks.server import chromium, serving
 from tests.ui.visit import LABELS, Visit
 
 
@@ -45,14 +44,11 @@ def server(tmp_path_factory, tiny):
 def browser():
     with sync_playwright() as playwright:
         try:
-            flags = ["--disable-background-networking", "--disable-gpu"]
-            chromium = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=flags
-            )
+            launched = chromium(playwright)
         except Error as error:
             give_up = pytest.fail if os.environ.get("CI") else pytest.skip
             give_up(f"No Chromium; run `playwright install chromium`. {error.message[:100]}")
-        yield chromium.new_context(viewport={"width": 1366, "height": 768})
+        yield launched.new_context(viewport={"width": 1366, "height": 768})
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import psutil
@@ -14,13 +15,13 @@ from gradio_client.exceptions import AppError
 from PIL import Image
 
 import advnoise
+from benchmarks.server import api_client
 from tests.support import CAT, COFFEE
-from tests.ui.visit import client
 
 
 @pytest.fixture(scope="module")
 def call(server, tmp_path_factory):
-    with client(server.url, tmp_path_factory.mktemp("downloads")) as connected:
+    with closing(api_client(server, tmp_path_factory.mktemp("downloads"))) as connected:
         yield lambda photo, **arguments: connected.predict(photo, api_name="/attack", **arguments)
 
 

@@ -25,12 +25,16 @@ def test_a_stalled_download_counts_bytes_holds_up_nobody_and_is_given_up(
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         stalled = site.watch(tasks.ranking(CAT, RESNET18), Client(), [RESNET18])
-        assert any(re.match(r"Downloading ResNet-18: 1\d\.\d of 100\.0 MB", w) for _, w in stalled)
+        assert any(re.match(r"Downloading ResNet-18: 1\d\.\d of 30\.0 MB", w) for _, w in stalled)
 
         other = site.watch(tasks.ranking(CAT, tiny), Client(), [tiny])
         (ranked,) = [event for events, _ in other for event in events]
         assert ranked[0] == advnoise.classify(CAT, tiny)[0].index
 
         monkeypatch.setattr(downloads, "STALL_SECONDS", 0)
-        with pytest.raises(advnoise.InputError, match="download of ResNet-18 was given up"):
+        with pytest.raises(advnoise.InputError, match="Gave up waiting for ResNet-18"):
             list(stalled)
+    # The transfer went on, and what it brought is no model.
+    monkeypatch.setattr(downloads, "STALL_SECONDS", 30)
+    with pytest.raises(advnoise.InputError, match="could not be downloaded"):
+        list(site.watch(tasks.ranking(CAT, RESNET18), Client(), [RESNET18]))

@@ -49,6 +49,17 @@ def test_making_up_sessions_wins_neither_places_nor_turns_from_another_network()
     assert sum(place.started for place in places) == line.MAX_STARTED[1]
 
 
+def test_short_jobs_together_get_as_much_time_as_a_long_one():
+    waiting, order = Line(), []
+    joined(waiting, [Client("long"), *(Client("short", str(n)) for n in range(8))])
+    for _ in range(10):
+        order.append((place := waiting.call_next()).client.network)
+        waiting.end_turn(place, 1 if order[-1] == "long" else 0.25)
+        if order[-1] == "short":
+            waiting.leave(place)
+    assert order == (["long"] + ["short"] * 4) * 2
+
+
 def test_a_household_with_many_ipv6_addresses_is_one_network():
     def network(host):
         return Client.of(SimpleNamespace(client=SimpleNamespace(host=host)), None).network

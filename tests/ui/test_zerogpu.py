@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import closing
 
 import pytest
 from gradio_client import handle_file
@@ -10,9 +11,9 @@ from gradio_client.exceptions import AppError
 from PIL import Image
 
 import advnoise
-from benchmarks.server import serving
+from benchmarks.server import api_client, serving
 from tests.support import CAT
-from tests.ui.visit import Visit, client
+from tests.ui.visit import Visit
 
 SPACES = '''
 """Runs a generator in a fork, pickles all that crosses, and has a quota of three calls."""
@@ -64,7 +65,10 @@ def test_runs_cross_the_fork_and_go_on_when_the_quota_is_spent(tiny, browser, tm
     (tmp_path / "cut.png").write_bytes(CAT.read_bytes()[:9000])
     alone = advnoise.attack(CAT, "zebra", model=tiny)
     zerogpu = {"PYTHONPATH": f"{tmp_path}{os.pathsep}.", "SPACES_ZERO_GPU": "true"}
-    with serving(tmp_path, "--model", tiny, **zerogpu) as space, client(space.url, tmp_path) as api:
+    with (
+        serving(tmp_path, "--model", tiny, **zerogpu) as space,
+        closing(api_client(space, tmp_path)) as api,
+    ):
 
         def call(photo, **arguments):
             return api.predict(handle_file(photo), "zebra", api_name="/attack", **arguments)

@@ -1,20 +1,12 @@
 """The page, as a person uses it."""
 
 import re
-from contextlib import closing
 
-from gradio_client import Client
 from playwright.sync_api import expect
 
 LABELS = ["goldfish", "toaster", "zebra", "Pizza", "<b>bold</b> & co"]
 
 expect.set_options(timeout=30_000)
-
-
-def client(url, folder=False, **options):
-    return closing(
-        Client(url, verbose=False, download_files=folder, analytics_enabled=False, **options)
-    )
 
 
 class Visit:
@@ -27,6 +19,7 @@ class Visit:
         local = (self.url, "data:", "blob:")
         self.page.on("request", lambda r: r.url.startswith(local) or self._trouble.append(r.url))
         self.page.on("pageerror", lambda error: self._trouble.append(error))
+        self.page.on("filechooser", lambda _: None)  # catching dialogs takes a moment to start
         self.page.goto(self.url)
         self.says("Press Run")
         return self

@@ -76,16 +76,17 @@ def _wire(
         output,
         start,
         lambda visitor, found: draw(_result(visitor), found),
-        lambda visitor: visitor.latest.asked.asked_at,
+        lambda form: form.asked.asked_at,
     )
 
 
 def _result(visitor: Visitor) -> Run:
     if visitor.lost_result():
         raise InputError(tasks.RESULT_GONE)
-    if visitor.run and visitor.run.report.success:
+    answered = visitor.answered == visitor.latest.asked.asked_at
+    if answered and visitor.run and visitor.run.report.success:
         return visitor.run
-    if visitor.answering:
+    if visitor.answering or not answered:
         raise InputError("This needs the result of the run under way. Ask again when it has ended.")
     raise InputError("This needs a result. Run an attack that reaches its goal first.")
 

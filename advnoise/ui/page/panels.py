@@ -23,7 +23,7 @@ def wire(
     output: gr.HTML,
     start: Callable[[Visitor, Form], Ticks],
     draw: Callable[[Visitor, list[Any]], str],
-    subject: Callable[[Visitor], object],
+    subject: Callable[[Form], object],
 ) -> None:
     """Draw the events so far. Stop keeps them; a change of their `subject` clears them."""
 
@@ -31,7 +31,7 @@ def wire(
         visitor, form = wiring.visitors.hear(packed, http)
         mine = visitor.panels[str(output.elem_id)] = object()
         found: list[Any] = []
-        about, drawn, note, ending = subject(visitor), "", "", ""
+        about, drawn, note, ending = subject(form), "", "", ""
         try:
             with closing(start(visitor, form)) as ticks:
                 yield markup.notice("Working…", "busy")
@@ -39,7 +39,7 @@ def wire(
                     if visitor.panels[str(output.elem_id)] is not mine:  # clicked again
                         yield gr.skip()
                         return
-                    if subject(visitor) != about:
+                    if subject(visitor.latest) != about:
                         break
                     for event in filter(None, events):
                         if isinstance(event, zerogpu.OnCpu):
@@ -54,6 +54,6 @@ def wire(
                     yield markup.notice(waiting or "Working…", "busy") + drawn
         except InputError as error:
             ending = markup.notice(str(error), "bad")
-        yield ending + drawn if subject(visitor) == about else ""
+        yield ending + drawn if subject(visitor.latest) == about else ""
 
     wiring.handle(button.click, grow, output, trigger_mode="multiple", **PRIVATE)

@@ -67,7 +67,7 @@ class Study:
             output,
             start,
             lambda _, outcomes: self.draw(outcomes),
-            lambda visitor: self.inputs(visitor.latest),
+            self.inputs,
         )
 
 

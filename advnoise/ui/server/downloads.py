@@ -16,32 +16,34 @@ from advnoise.ui.server.menu import labels_once_loaded
 
 LIMIT_SECONDS = 600
 STALL_SECONDS = 45
-"""The most without progress. The Hub's client reports every 10 MB at worst."""
+"""The most without progress. Over plain HTTP, the Hub's client reports only every 10 MB."""
 
 
 class Download:
     def __init__(self, name: str) -> None:
         self._name, self._title = name, MENU.get(name, name)
-        self._began = time.monotonic()
         self._moved: float | None = None
         """When bytes last came, for as long as more are due."""
         self._bytes, self._total = 0, 0
         self.loaded, self.failure = False, ""
         threading.Thread(target=self._load, name=f"advnoise-load-{name}", daemon=True).start()
 
-    def missing(self) -> str:
-        """What is being waited for; nothing once the model is there."""
+    def missing(self, since: float) -> str:
+        """What someone has been waiting for `since` then; nothing once the model is there.
+
+        The limits end their wait and not the transfer, so that a slow line still gets there.
+        """
+        if self.failure:
+            raise InputError(self.failure)
         if self.loaded:
             return ""
         now, moved = time.monotonic(), self._moved
         size = f"{self._bytes / 1e6:.1f}" + (f" of {self._total / 1e6:.1f}" * bool(self._total))
-        if now - self._began > LIMIT_SECONDS or (moved and now - moved > STALL_SECONDS):
-            self.failure = self.failure or (
-                f"The download of {self._title} was given up after {now - self._began:.0f} s, at "
-                f"{size} MB: huggingface.co is too slow. Try again later, or choose another model."
+        if now - since > LIMIT_SECONDS or (moved and now - max(moved, since) > STALL_SECONDS):
+            raise InputError(
+                f"Gave up waiting for {self._title} after {now - since:.0f} s, at {size} MB: the "
+                "download from huggingface.co is too slow. Try later, or choose another model."
             )
-        if self.failure:
-            raise InputError(self.failure)
         return f"Downloading {self._title}: {size} MB." if moved else f"Loading {self._title}…"
 
     def _load(self) -> None:
@@ -50,9 +52,9 @@ class Download:
             labels_once_loaded(self._name)
             self.loaded = True
         except InputError as error:
-            self.failure = self.failure or str(error)
+            self.failure = str(error)
         except Exception as error:  # the Hub's client and the file system each have their own
-            self.failure = self.failure or (
+            self.failure = (
                 f"{self._title} could not be downloaded ({type(error).__name__}). "
                 "The first use of a model needs a connection to huggingface.co."
             )
@@ -66,9 +68,9 @@ class Download:
             self._moved = None
 
     def _count(self, done: int, total: int) -> None:
-        if self.failure:
-            raise TimeoutError  # ends the transfer that nobody waits for
-        self._bytes, self._total, self._moved = done, total, time.monotonic()
+        """Xet has two bars, for the bytes received and those written."""
+        self._bytes, self._total = max(done, self._bytes), max(total, self._total)
+        self._moved = time.monotonic()
 
 
 def _weights(name: str) -> tuple[str, str] | None:
@@ -105,4 +107,5 @@ class Downloads:
                 if name not in self._by_name or self._by_name[name].failure:
                     self._by_name[name] = Download(name)
             wanted = [self._by_name[name] for name in names]
-        return lambda: next(filter(None, map(Download.missing, wanted)), "")
+        since = time.monotonic()
+        return lambda: next(filter(None, (one.missing(since) for one in wanted)), "")

@@ -33,7 +33,9 @@ class Line(Generic[P]):
         self._current: P | None = None
         self._clock = itertools.count()
         self._since: dict[Hashable, int] = {}
-        """When each owner came, or last had a turn."""
+        """When each owner came, or last had a whole turn."""
+        self._used: dict[Hashable, float] = {}
+        """The part of its next turn that an owner has had, in jobs that ended early."""
 
     def join(self, place: P) -> P | None:
         """In a full line whoever has the most loses their newest place, which is returned."""
@@ -49,7 +51,7 @@ class Line(Generic[P]):
         held = Counter(owner for other in self._places for owner in other.owners)
         refused = max(
             (other for other in reversed(self._places) if not other.started),
-            key=lambda other: (not other.ready, *(held[owner] for owner in other.owners)),
+            key=lambda other: (*(held[owner] for owner in other.owners), not other.ready),
         )
         self.leave(refused)
         return refused
@@ -57,6 +59,7 @@ class Line(Generic[P]):
     def leave(self, place: P) -> None:
         self._places = [other for other in self._places if other is not place]
         self._since = {o: self._since[o] for other in self._places for o in other.owners}
+        self._used = {o: used for o, used in self._used.items() if o in self._since}
 
     def call_next(self) -> P | None:
         started = Counter(o for place in self._places if place.started for o in place.owners)
@@ -67,9 +70,13 @@ class Line(Generic[P]):
                 return place
         return None
 
-    def end_turn(self, place: P) -> None:
+    def end_turn(self, place: P, share: float = 1) -> None:
+        """Only the `share` of a turn that was used counts, or long jobs would get the most time."""
         self._current = None
-        self._since |= dict.fromkeys(place.owners, next(self._clock))
+        for owner in place.owners:
+            whole, self._used[owner] = divmod(self._used.get(owner, 0) + min(share, 1), 1)
+            if whole:
+                self._since[owner] = next(self._clock)
 
     def ahead_of(self, place: P) -> int:
         order = sorted(self._in_order(), key=lambda other: other is not self._current)

@@ -1,5 +1,6 @@
 """Receiving photos. Gradio's own route would not say whose share of the disk they take."""
 
+import os
 import re
 import shutil
 from pathlib import Path, PureWindowsPath
@@ -12,6 +13,8 @@ from advnoise.ui.server.clients import Client
 from advnoise.ui.server.storage import Storage
 
 MAX_FILES = 4
+NAME_BYTES = 100 if os.name == "nt" else 200
+"""A name ends at 255 bytes, and on Windows a whole path at 260 characters."""
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 
 
@@ -34,6 +37,6 @@ def _store(upload: UploadFile, storage: Storage, client: Client) -> Path:
 def file_name(sent: str) -> str:
     """The visitor's own name for the file, as far as Linux, macOS and Windows all allow it."""
     name = re.sub(r'[\x00-\x1f<>:"|?*]', "_", sent)
-    name = PureWindowsPath(name).name.encode(errors="ignore")[-200:].decode(errors="ignore")
+    name = PureWindowsPath(name).name.encode(errors="ignore")[-NAME_BYTES:].decode(errors="ignore")
     name = name.strip(". ") or "photo"
     return f"_{name}" if _DEVICE.fullmatch(name) else name

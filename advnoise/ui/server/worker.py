@@ -97,10 +97,10 @@ class Worker:
             with self._changed:
                 job = self._changed.wait_for(self._line.call_next)
             assert job
-            end = time.monotonic() + self._turn
-            while not job.done.is_set() and time.monotonic() < end:
+            began = time.monotonic()
+            while not job.done.is_set() and time.monotonic() - began < self._turn:
                 job.advance()
             with self._changed:
-                self._line.end_turn(job)
+                self._line.end_turn(job, (time.monotonic() - began) / TURN_SECONDS)
                 if job.done.is_set():
                     self._line.leave(job)
