@@ -7,12 +7,13 @@ model is divided into layers.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from advnoise.models.accelerate.smoothing import SoftReLU
+from advnoise.models.accelerate.smoothing import SoftReLU, current_softness
 
 RELUS = {functional.relu, torch.relu, Tensor.relu}
 STAIRS = {
@@ -20,6 +21,7 @@ STAIRS = {
     for owner in (torch, Tensor)
     for name in ("round", "floor", "ceil", "trunc", "sign")
 }
+KINKS = {*RELUS, *STAIRS, functional.max_pool2d}
 WEIGHTED = {functional.conv2d, functional.linear}
 
 
@@ -28,8 +30,33 @@ def straight_through(value: Tensor, route: Tensor) -> Tensor:
     return value.detach() + (route - route.detach())
 
 
+def _soft_max_pool(pooled: Tensor, batch: Tensor, side: int) -> Tensor:
+    """Each window's gradient is shared among the values that are near its largest."""
+    batch = batch[..., : pooled.shape[2] * side, : pooled.shape[3] * side]
+    with torch.no_grad():
+        temperature = current_softness() * batch.std(correction=0) + 1e-12
+        behind = batch - functional.interpolate(pooled, scale_factor=side)
+        weights = behind.div_(temperature).clamp_(min=-20).exp_()
+        total = functional.avg_pool2d(weights, side)
+    return straight_through(pooled, functional.avg_pool2d(weights * batch, side) / total)
+
+
+def _tile_side(
+    batch: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    **rest: Any,
+) -> int | None:
+    """The side of a max pool's windows, if they are squares that tile the input."""
+    sides = set(np.append(kernel_size, stride or kernel_size).tolist())
+    plain = not np.any(padding) and np.max(dilation) == 1 and not any(rest.values())
+    return sides.pop() if batch.ndim == 4 and plain and len(sides) == 1 else None
+
+
 class Smoothed(TorchFunctionMode):
-    """Rounding passes its gradient on, and a ReLU that is called as a function is softened."""
+    """Rounding passes its gradient on, and ReLUs and max pools get a softened derivative."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,17 +66,17 @@ class Smoothed(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        if (
-            (func in RELUS or func in STAIRS)
-            and torch.is_grad_enabled()
-            and args
-            and args[0].requires_grad
-        ):
-            if func in STAIRS:
-                return straight_through(func(*args, **kwargs), args[0])
-            if kwargs.get("inplace"):
-                return args[0].copy_(self.relu(args[0].clone()))
-            return self.relu(args[0])
+        if func not in KINKS or not (torch.is_grad_enabled() and args and args[0].requires_grad):
+            return func(*args, **kwargs)
+        batch = args[0]
+        if func in RELUS:
+            return (
+                batch.copy_(self.relu(batch.clone())) if kwargs.get("inplace") else self.relu(batch)
+            )
+        if func in STAIRS:
+            return straight_through(func(*args, **kwargs), batch)
+        if current_softness() and len(args) <= 5 and (side := _tile_side(*args, **kwargs)):
+            return _soft_max_pool(func(batch.detach(), *args[1:], **kwargs), batch, side)
         return func(*args, **kwargs)
 
 

@@ -11,7 +11,7 @@ from advnoise.studies.evaluation.ball import Ball
 from advnoise.studies.evaluation.standings import Standings
 from advnoise.studies.evaluation.subject import Diagnosis
 
-REVISION = 1
+REVISION = 2
 """Raised whenever the attacks change, so that no run mixes the outcomes of two."""
 REACH = 1.5
 """A round goes on to margins up to this many times the most that it has taken off one."""
@@ -23,21 +23,25 @@ TELLING_GAIN = 0.15
 class Round:
     attack: Descent | Square
     wave: float
-    """How many of the closest pairs are tried at a time, for each photo of the batch."""
+    """How many of the closest pairs are tried at a time, for each photo that stands."""
     each_rival: bool = True
     restarts: int = 1
+    within: float = math.inf
+    """Only pairs that have at most this share of their clean margin left take part."""
 
 
 GRADIENTS = (
     Round(Descent(8, (0.3, 0.03), scatter=None), math.inf, each_rival=False),
     Round(Descent(5, (0.35, 0.05)), math.inf),
-    Round(Descent(16, (0.5, 0.02)), 1 / 2),
+    Round(Descent(16, (0.5, 0.02)), 3 / 4),
     Round(Descent(40, (0.3, 0.005), scatter=1), 1 / 16, restarts=4),
-    Round(Descent(80, (0.7, 0.005), scatter=1), 1 / 16),
+    Round(Descent(50, (0.7, 0.005), scatter=1), 1 / 6),
+    Round(Descent(30, (0.05, 0.002), scatter=None), 1 / 16, within=0.04),
+    Round(Descent(40, (0.25, 0.003), scatter=1), 1 / 32, restarts=8, within=0.02),
 )
 SQUARES = (
     Round(Square(150, resume=True), 1 / 16, each_rival=False),
-    Round(Square(1000), 1 / 8, each_rival=False),
+    Round(Square(600, resume=True), 1 / 16, each_rival=False),
     Round(Square(5000), 1 / 8, each_rival=False),
 )
 
@@ -49,22 +53,27 @@ def attack(standings: Standings, ball: Ball, diagnosis: Diagnosis, generator: Ge
         if diagnosis.bypass and isinstance(round.attack, Descent):
             bypass = replace(round, attack=replace(round.attack, bypass=True))
             _play(bypass, standings, ball, generator)
-    if standings.subject.classifier.random:  # its noise would drown a square's effect
-        standings.hear_last(ball)
+    if not standings.subject.classifier.random:  # whose noise would drown a square's effect
+        _search(standings, ball, diagnosis, generator)
+    standings.hear_last(ball)
+
+
+def _search(standings: Standings, ball: Ball, diagnosis: Diagnosis, generator: Generator) -> None:
+    """Each longer search is earned by the one before, or by a gradient that cannot be trusted."""
+    if diagnosis.flat and not diagnosis.bypass:  # so the margins say nothing of who is close
+        _play(replace(SQUARES[-1], wave=math.inf), standings, ball, generator)
         return
-    # Each longer search is earned by the one before, or by a gradient that cannot be trusted.
     for round in SQUARES:
         telling = _play(round, standings, ball, generator)
         if not (telling or (diagnosis.flat and round is SQUARES[0])):
             break
-    standings.hear_last(ball)
 
 
 def _play(round: Round, standings: Standings, ball: Ball, generator: Generator) -> bool:
     """Attack the closest pairs first, for as long as it pays. True if it made a difference."""
-    rows, columns = _closest_first(standings, round.each_rival)
+    rows, columns = _closest_first(standings, round)
     before = standings.margins[rows, columns]
-    wave = math.ceil(min(round.wave * len(standings.photos), len(rows)))
+    wave = math.ceil(min(round.wave * max(1, int(standings.standing.sum())), len(rows)))
     waiting = torch.ones(len(rows), dtype=torch.bool)
     due = torch.arange(len(rows)) < wave
     gains = torch.zeros_like(before)
@@ -81,8 +90,9 @@ def _play(round: Round, standings: Standings, ball: Ball, generator: Generator) 
     return bool((telling | ~standings.standing[rows]).any())
 
 
-def _closest_first(standings: Standings, each_rival: bool) -> tuple[Tensor, Tensor]:
-    wanted = (torch.arange(standings.margins.shape[1]) > 0) == each_rival
+def _closest_first(standings: Standings, round: Round) -> tuple[Tensor, Tensor]:
+    wanted = (torch.arange(standings.margins.shape[1]) > 0) == round.each_rival
+    wanted = wanted & ~(standings.margins > round.within * standings.clean)
     rows, columns = (standings.standing[:, None] & wanted).nonzero().T
     order = standings.margins[rows, columns].argsort(stable=True)
     return rows[order], columns[order]

@@ -24,7 +24,7 @@ from advnoise.studies.evaluation.settings import Settings, spelled
 from advnoise.studies.evaluation.subject import Subject
 from advnoise.studies.evaluation.tally import Job, Tally
 
-BATCH = {True: 64, False: 16}
+BATCH = {True: 100, False: 16}
 """Photos that compete for the attacks' effort, for a light model and for others."""
 
 

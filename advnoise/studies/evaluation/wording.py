@@ -41,8 +41,8 @@ def notes(figures: Figures) -> dict[str, str]:
         found["zero_gradient"] = (
             "The model's gradient is zero or missing, which masks its weakness from ordinary "
             "attacks and is no defence. Gradients were taken around the steps that hide them "
-            "(BPDA), and Square, which needs none, ran for longer. An attack made for this model "
-            "may still do better."
+            "where that was possible (BPDA), and Square, which needs none, ran for longer. An "
+            "attack made for this model may still do better."
         )
     elif bypassed := figures.broken_by("bypass"):
         found["masked_gradient"] = (

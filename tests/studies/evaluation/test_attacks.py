@@ -7,7 +7,9 @@ from PIL import Image
 from torch import nn
 
 import advnoise
+from advnoise.models.accelerate.smoothing import softened
 from advnoise.studies.evaluation.ball import L2Ball
+from advnoise.studies.evaluation.detours import Smoothed
 from tests.studies.evaluation.support import Wrapped, classifier, network, pixels, some_digits
 from tests.support import small_network, speckled
 
@@ -59,6 +61,19 @@ def test_l2_noise_fills_the_ball_in_whole_levels_even_below_half_a_level(eps):
     assert pictures.equal(pictures.round().clamp(0, 255))
     norms = (pictures - photos).flatten(1).double().norm(dim=1) / 255
     assert (norms <= eps).all() and (norms > 0.95 * eps).all()
+
+
+def test_a_softened_max_pool_keeps_its_values_and_shares_a_near_ties_gradient():
+    batch = (
+        torch.tensor([[[[1, 0.999, 5], [-9, -9, 5], [5, 5, 5]]]])
+        .repeat(1, 4, 1, 1)
+        .requires_grad_()
+    )
+    with softened(0.1), Smoothed():
+        pooled = nn.MaxPool2d(2)(batch)
+    pooled.sum().backward()
+    assert pooled.flatten().tolist() == [1] * 4
+    assert batch.grad[0, 0].flatten().tolist() == pytest.approx([0.5, 0.5] + [0] * 7, abs=0.01)
 
 
 def test_a_photo_that_is_wrong_already_is_not_robust_and_has_no_example(tmp_path):

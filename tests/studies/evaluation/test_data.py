@@ -79,13 +79,13 @@ def test_no_more_than_a_few_batches_of_photos_are_held():
     picture, held = some_digits(1)[0][0], []
 
     def photos():
-        for number in range(640):
-            if number in (319, 639):
+        for number in range(600):
+            if number in (299, 599):
                 held.append(sum(type(thing) is Sample for thing in gc.get_objects()))
             yield picture, 0
 
-    assert len(advnoise.evaluate(photos(), "digits", 0).records) == 640
-    assert 63 <= held[1] <= held[0]
+    assert len(advnoise.evaluate(photos(), "digits", 0).records) == 600
+    assert 99 <= held[1] <= held[0]
 
 
 def test_examples_keep_distinct_names_and_never_replace_a_photo(tmp_path):
