@@ -15,11 +15,11 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
     """d ← d + ε ∇ log P(goal | x + d)"""
     grid = problem.grid
     # ε is in the model's normalised units, in which a pixel's gradient and step both scale by std.
-    rate = step_size * problem.cover * (problem.std * grid.scale) ** 2
+    rate = step_size * (problem.std * grid.scale) ** 2
     noise = grid.zeros()
     probe = problem.probe(noise)
     while (gradient := probe.gradient(log_probability)).any():
-        noise = grid.clip(noise + rate * gradient)
+        noise = grid.clip(noise + rate * problem.hidden(gradient))
         probe = yield problem.probe(noise)
     return Outcome.FLAT
 

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 # Pairs are the values at the start and at the end of a run.
 SHRINK = 0.55, 0.04
+SHRINK_DRAWN = 0.4, 0.06
+"""Where views are drawn at random, the noise has to remember more of them."""
 SOFTNESS = 0.3, 0.01
 """Of the model's gradients, at L2 1 and above. Smaller noise crosses fewer kinks and gets less."""
 TEMPERATURE = 1.0, 0.02
@@ -63,7 +66,8 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
     probe = problem.probe(noise, SOFTNESS[0] * schedule**SOFTNESS_FALL)
     if warm:
         probe = yield probe  # it may meet the goal as it is
-    course, solved = _Course(grid.zeros(), problem.cover), False
+    shrinks = SHRINK_DRAWN if problem.drawn else SHRINK
+    course, solved = _Course(grid.zeros(), problem.hidden), False
     optimism = 0.0  # by how much the linear model has been promising more margin than it got
     for iteration in itertools.count():
         left = schedule * (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2
@@ -74,7 +78,7 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
         solved |= probe.margin > 0
         course.update(gradient, min(step_size, pace * max(STRIDE, STRIDE_SHARE * size)), solved)
 
-        shrink = min(pace * _between(SHRINK, left), MOST_SHRINK, course.reach / (size + 1e-9))
+        shrink = min(pace * _between(shrinks, left), MOST_SHRINK, course.reach / (size + 1e-9))
         if not solved:  # a working picture first, a small one later
             shrink *= UNSOLVED_SHRINK * left
         wanted = PAST + optimism - probe.margin
@@ -107,8 +111,8 @@ class _Course:
     """Gradients are clipped at SPIKE times their mean size while the agreement is under
     SPIKE_AGREEMENT. Above it, that bound grows exponentially at the rate SPIKE_GROWTH."""
 
-    def __init__(self, zeros: Tensor, cover: float | Tensor) -> None:
-        self._cover = cover
+    def __init__(self, zeros: Tensor, hidden: Callable[[Tensor], Tensor]) -> None:
+        self._hidden = hidden
         self._average = self.heading = zeros
         self._agreement = self.FIRST_AGREEMENT
         self.reach = math.inf
@@ -117,7 +121,7 @@ class _Course:
     def update(self, gradient: Tensor, limit: float, solved: bool) -> None:
         trust = math.exp(self.SPIKE_GROWTH * max(self._agreement - self.SPIKE_AGREEMENT, 0))
         bound = self.SPIKE * trust * gradient.abs().mean().item()
-        direction = unit(gradient.clamp(-bound, bound).mul_(self._cover))
+        direction = unit(self._hidden(gradient.clamp(-bound, bound)))
         if self.reach < math.inf:
             agreement = direction.flatten().dot(self.heading.flatten()).item()
             self._agreement += MEMORY * (agreement - self._agreement)

@@ -20,7 +20,7 @@ def propose(problem: Problem, step_size: float, iterations: int, radius: float) 
     noise = grid.zeros()
     probe = problem.probe(noise)
     while (gradient := probe.gradient(log_odds)).any():
-        noise = noise + step_size * grid.scale * unit(problem.cover * gradient)
+        noise = noise + step_size * grid.scale * unit(problem.hidden(gradient))
         noise = grid.clip(_project(grid, noise, radius * grid.scale))
         probe = yield problem.probe(noise)
     return Outcome.FLAT

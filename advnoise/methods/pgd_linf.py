@@ -17,7 +17,7 @@ def propose(problem: Problem, step_size: float, iterations: int, radius: float) 
     noise = problem.grid.zeros()
     probe = problem.probe(noise)
     while (gradient := probe.gradient(log_odds)).any():
-        noise = noise + step_size / 255 * problem.cover * gradient.sign()
+        noise = noise + step_size / 255 * problem.hidden(gradient.sign())
         noise = problem.grid.clip(noise.clamp(-bound, bound))
         probe = yield problem.probe(noise)
     return Outcome.FLAT

@@ -86,8 +86,10 @@ class Problem:
     """The queries so far."""
     std: float | Tensor
     """By which the model's preprocessing divides each channel."""
-    cover: float | Tensor
-    """A factor on each cell's steps, which keeps the noise where it is hidden."""
+    hidden: Callable[[Tensor], Tensor]
+    """Reshapes a step so that it is hard to see, when that is asked for."""
+    drawn: bool
+    """Whether readings are of views drawn at random, so that they vary at the same noise."""
     seed: int
     start: Tensor | None = None
     """Noise that met a harder goal, for a method that can begin from it."""

@@ -1,26 +1,33 @@
-"""Where noise is hard to see: in texture, not in a sky or on a wall."""
+"""Steering noise to where it is hard to see."""
 
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, max_pool2d
+from torch.nn.functional import avg_pool2d
 
-WINDOW = 5
+WINDOW = 9
 """Cells across which texture is measured."""
-FLAT, BUSY = 0.004, 0.06
+FLAT, BUSY = 0.008, 0.08
 """The standard deviations of grey that a plain area is taken to have, and past which more texture
 hides no more."""
 POWER = 1.0
-ERODE = 3
+COLOUR = 0.3
+"""The share of a step's colour that is kept."""
 
 
-def cover(pixels: Tensor) -> Tensor:
-    """For each cell, a factor on steps that puts noise where texture hides it. Their mean is 1."""
-    grey = pixels.mean(0, keepdim=True)
-    mean, square = (
-        avg_pool2d(values, WINDOW, 1, WINDOW // 2, count_include_pad=False)
-        for values in (grey, grey**2)
-    )
-    deviation = (square - mean**2).clamp(min=0).sqrt()
-    # An edge would lend its contrast to the plain area beside it.
-    deviation = -max_pool2d(-deviation, ERODE, 1, ERODE // 2)
-    weights = (deviation + FLAT).clamp(max=BUSY) ** POWER
-    return weights / weights.mean()
+class Hiding:
+    """Reshapes a step: towards texture, away from skies and walls, and towards grey."""
+
+    def __init__(self, pixels: Tensor) -> None:
+        grey = pixels.mean(0, keepdim=True)
+        deviation = (_mean(grey**2, WINDOW) - _mean(grey, WINDOW) ** 2).clamp(min=0).sqrt()
+        weights = (deviation + FLAT).clamp(max=BUSY) ** POWER
+        self.cover = weights / weights.mean()
+        """A factor for each cell, with a mean of 1."""
+
+    def __call__(self, step: Tensor) -> Tensor:
+        return self.cover * step.mean(0, keepdim=True).lerp(step, COLOUR)
+
+
+def _mean(values: Tensor, window: int) -> Tensor:
+    for size, padding in ((window, 1), (window // 2, 0)), ((1, window), (0, window // 2)):
+        values = avg_pool2d(values, size, 1, padding, count_include_pad=False)
+    return values

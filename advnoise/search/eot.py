@@ -24,8 +24,13 @@ Drawn = tuple[Tensor, Tensor]
 
 
 class EOT(ABC):
-    """Draws views, and applies them to a copy of the photo of bounded size."""
+    """Draws two views a step, and applies them to a copy of the photo of bounded size.
 
+    The first is always close to half size and then JPEG 75, the hardest view that must be won.
+    """
+
+    FACTOR = 0.46, 0.54
+    QUALITY = 70, 80
     headroom: float
     """The lead asked for in drawn views, so that some is left in those that were never drawn."""
 
@@ -38,10 +43,14 @@ class EOT(ABC):
     def __call__(self, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]:
         whole = self._grid.perturbation(noise)
         picture = Perturbation(whole.levels, whole.corner, self._cell).add_to(self._copy)
-        return self._draw(picture, noise, resizer)
+        draw = self._random
+        factor, quality = draw.uniform(*self.FACTOR), draw.randint(*self.QUALITY)
+        edited, kept = self._shared(picture, noise, factor, quality)
+        yield resizer.real_input(edited), resizer.effect(kept)
+        yield self._second(picture, noise, resizer)
 
     @abstractmethod
-    def _draw(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]: ...
+    def _second(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Drawn: ...
 
     def _shared(
         self, picture: Image.Image, noise: Tensor, factor: float, quality: int | None
@@ -58,46 +67,45 @@ class EOT(ABC):
 
 
 class Sharing(EOT):
-    """Harsher than what must be survived, so that the noise also outlasts other codecs."""
+    """Then a JPEG that is harsher than must be survived, so that other codecs are too."""
 
-    headroom = 6.0
-    QUALITY = 45, 75
-    FACTOR = 0.42, 0.7
-    QUALITY_RESIZED = 60, 80
+    headroom = 3.0
+    HARSH_FACTOR = 0.7, 1.0
+    HARSH_QUALITY = 45, 75
 
-    def _draw(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]:
+    def _second(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Drawn:
         draw = self._random
-        resized = draw.uniform(*self.FACTOR), draw.randint(*self.QUALITY_RESIZED)
-        for factor, quality in (1, draw.randint(*self.QUALITY)), resized:
-            edited, kept = self._shared(picture, noise, factor, quality)
-            yield resizer.real_input(edited), resizer.effect(kept)
+        factor, quality = draw.uniform(*self.HARSH_FACTOR), draw.randint(*self.HARSH_QUALITY)
+        edited, kept = self._shared(picture, noise, factor, quality)
+        return resizer.real_input(edited), resizer.effect(kept)
 
 
 class Screenshots(EOT):
-    """A centred square and a squash, each at any zoom, shift, size and quality."""
+    """Then a centred square or a squash, at any zoom and shift, with or without JPEG."""
 
-    headroom = 4.0
-    ZOOM = 0.82, 1.12
+    headroom = 2.0
+    ZOOM = 0.84, 1.1
     SHIFT = 0.04
-    FACTOR = 0.45, 1.0
-    QUALITY = 65, 90
-    JPEG_SHARE = 0.6
-    SQUASHED_SHARE = 0.7
-    """Of the second view."""
+    SHOWN_FACTOR = 0.7, 1.0
+    SHOWN_QUALITIES = None, 75, 85
+    SQUASHED_SHARE = 0.45
 
-    def _draw(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]:
+    def _second(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Drawn:
         draw, (height, width) = self._random, resizer.input_size
-        for squashed in False, draw.random() < self.SQUASHED_SHARE:
-            quality = draw.randint(*self.QUALITY) if draw.random() < self.JPEG_SHARE else None
-            edited, kept = self._shared(picture, noise, draw.uniform(*self.FACTOR), quality)
-            shift = draw.uniform(-self.SHIFT, self.SHIFT), draw.uniform(-self.SHIFT, self.SHIFT)
-            framing = Framing(draw.uniform(*self.ZOOM), squashed, shift, draw.randint(0, 255))
-            rows, columns = kept.shape[1:]
-            left, top, right, bottom = framing.window((columns, rows))
-            inside = pad(kept, (-left, right - columns, -top, bottom - rows))[None]
-            effect = interpolate(inside, (height, width), mode="bilinear", antialias=True)[0]
-            model_input = resizer.preprocess.from_fitted(framing((width, height), edited))
-            yield model_input, resizer.coloured(effect)
+        factor, quality = draw.uniform(*self.SHOWN_FACTOR), draw.choice(self.SHOWN_QUALITIES)
+        edited, kept = self._shared(picture, noise, factor, quality)
+        framing = Framing(
+            zoom=draw.uniform(*self.ZOOM),
+            squashed=draw.random() < self.SQUASHED_SHARE,
+            shift=(draw.uniform(-self.SHIFT, self.SHIFT), draw.uniform(-self.SHIFT, self.SHIFT)),
+            border=draw.randint(0, 255),
+        )
+        rows, columns = kept.shape[1:]
+        left, top, right, bottom = framing.window((columns, rows))
+        inside = pad(kept, (-left, right - columns, -top, bottom - rows))[None]
+        effect = interpolate(inside, (height, width), mode="bilinear", antialias=True)[0]
+        model_input = resizer.preprocess.from_fitted(framing((width, height), edited))
+        return model_input, resizer.coloured(effect)
 
 
 def _blur(noise: Tensor, detail: float) -> Tensor:

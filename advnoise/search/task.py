@@ -14,9 +14,9 @@ from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Aim
 from advnoise.models.matching import aims_by_model
 from advnoise.models.views import Sight, View, sights
-from advnoise.noise import texture
 from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
+from advnoise.noise.texture import Hiding
 from advnoise.options import SCREENSHOTS, Options
 from advnoise.search.eot import Screenshots, Sharing
 from advnoise.search.estimates import Oracle, Reader, Surrogate
@@ -73,7 +73,8 @@ class Task:
             self._read,
             spent=lambda: self.queries,
             std=1 / gains.view(-1, 1, 1).clamp(min=1e-6),
-            cover=texture.cover(grid.pixels) if options.hide else 1.0,
+            hidden=Hiding(grid.pixels) if options.hide else lambda step: step,
+            drawn=bool(options.survive) or any(model.random for model in self.goals),
             seed=options.seed,
             start=None if start is None else grid.noise(start),
         )
