@@ -17,8 +17,9 @@ from tests.ui.visit import Visit
 def launch(tiny, tmp_path, monkeypatch):
     """Each call takes the place of the server before it, at the same address."""
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "files"))
+    monkeypatch.setattr(ui, "ipython_check", lambda: True)  # in a notebook it does not block
     port = free_port()
-    yield lambda: advnoise.launch(tiny, block=False, port=port)
+    yield lambda: advnoise.launch(tiny, port=port)
     ui._running.close()
     assert not os.listdir(tmp_path / "files")  # noqa: PTH208
     with pytest.raises(httpx.ConnectError):

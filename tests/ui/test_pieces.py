@@ -1,10 +1,13 @@
 """Parts of the app that need no server."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import gradio
 import pytest
 
 import advnoise
+from advnoise import ui
 from advnoise.models.labels import Aim, Classes
 from advnoise.options import Options
 from advnoise.ui.page.asked import Asked, Form, Photo
@@ -31,6 +34,21 @@ def test_only_the_menus_models_can_be_chosen():
     for name in ("local-dir:/tmp", "resnet34.tv_in1k", None, ["x"]):
         with pytest.raises(advnoise.InputError, match="menu"):
             menu.model(name)
+
+
+@pytest.mark.parametrize(("asked", "shared"), [({}, False), ({"share": True}, True)])
+def test_launch_shares_only_when_asked(asked, shared, monkeypatch):
+    def launch(_, share, **__):
+        return None, "local", "public" if share else None
+
+    monkeypatch.setattr(gradio.Blocks, "launch", launch)
+    with ui._running:
+        assert (advnoise.launch(linear(), block=False, **asked) == "public") == shared
+
+
+def test_a_model_without_gradients_opens_with_the_method_that_needs_none(site):
+    own = advnoise.BlackBox(lambda pictures: [[0.7, 0.3]] * len(pictures), labels=["a", "b"])
+    assert Form(Asked(), replace(site, menu=Menu(own))).request().options.method == "square"
 
 
 def test_iterations_at_their_default_are_no_harder_a_limit_than_the_librarys(site):

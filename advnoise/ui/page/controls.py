@@ -76,7 +76,7 @@ def _setting(name: str, form: Form) -> dict[str, Any]:
     own = form.method.settings_for(survive)
     if name not in own:
         other = next(iter(settings_by_name()[name].values()))
-        idle = {"visible": name == "iterations", "interactive": False}
+        idle = {"visible": name == "iterations" and not form.method.limit, "interactive": False}
         return _slider(other, other.slider[0]) | idle
     value = own[name].default
     with contextlib.suppress(InputError):  # a half-typed number, which the run will explain
@@ -113,14 +113,15 @@ def _format(form: Form) -> dict[str, Any]:
 
 def _about(form: Form) -> dict[str, Any]:
     method = form.method
-    meanings = {setting.label: setting.help for setting in method.settings}
-    if method.can_keep_going and not form.options["keep_going"]:
-        meanings["Iterations"] += " Only a limit: the run ends at its first verified picture."
+    meanings = {setting.name: f"{setting.label}: {setting.help}" for setting in method.settings}
+    goes_on = method.shrinks or (method.can_keep_going and form.options["keep_going"])
+    if method.limit and not goes_on:
+        meanings[method.limit] += " Only a limit: the run ends at its first verified picture."
     if method.overtime > 1:
-        meanings["Iterations"] += (
+        meanings["iterations"] += (
             f" Left at its default, a run with no verified picture yet may take {method.overtime} "
             "times as many."
         )
-    items = "".join(f"<li>{label}: {meaning}</li>" for label, meaning in meanings.items())
+    items = "".join(f"<li>{meaning}</li>" for meaning in meanings.values())
     summary = f"<p><b>{method.name}</b>. {method.summary}</p>"
     return {"value": f"{summary}<code>{method.formula}</code><ul>{items}</ul>"}

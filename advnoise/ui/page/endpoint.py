@@ -84,21 +84,21 @@ def _sent_photo(sent: Any, site: Site) -> Path:
 
 
 def _answer(site: Site, request: Request, client: Client, wanted: Callable[[], bool]) -> Answer:
-    folder, notes = site.storage.new_folder(client), []
-    gradients = tasks.gradients(request.options)
+    folder, events = site.storage.new_folder(client), []
+    path, gradients = tasks.result_path(request, folder), tasks.gradients(request.options)
     task = zerogpu.run(tasks.attack, request, folder, False, gradients=gradients)
-    with closing(site.watch(task, client, [request.model])) as ticks:
-        for events, _ in ticks:
-            for event in events:
-                if isinstance(event, zerogpu.OnCpu):
-                    notes.append(event.note)
-                elif isinstance(event, tasks.Finished):
-                    report, path = event.report, tasks.result_path(request, folder)
-                    figures = {"photo": request.photo.name, **report.to_dict()}
-                    figures["message"] = " ".join([report.message, *notes])
-                    figures["output"] = path.name if report.success else None
-                    return str(path) if report.success else None, figures
-            if not wanted():
-                break
-    shutil.rmtree(folder, ignore_errors=True)
-    raise InputError("The call was cancelled.")
+    try:
+        with closing(site.watch(task, client, [request.model])) as ticks:
+            for new, _ in ticks:
+                events += new
+                if not wanted():
+                    raise InputError("The call was cancelled.")
+    except InputError:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    report = events[-1].report
+    notes = [event.note for event in events if isinstance(event, zerogpu.OnCpu)]
+    figures = {"photo": request.photo.name, **report.to_dict()}
+    figures["message"] = " ".join([report.message, *notes])
+    figures["output"] = path.name if report.success else None
+    return str(path) if report.success else None, figures

@@ -88,8 +88,7 @@ class Explore:
         visitor.keep_past_like(request)
         yield screen.before_run(visitor, request, request.command(form.labels))
         if not form.wants_run:
-            goal = markup.goal(request.aim)
-            yield screen.say(f"Press Run to make the model see {goal} in this photo.")
+            yield screen.say(f"Press Run to make the model see {_goal(form)} in this photo.")
             return
         yield screen.say("Starting…", "busy")
         if asked.reason == "change":
@@ -182,6 +181,12 @@ class Explore:
     def _gone(self) -> Updates:
         no_file = {self._screen.download: gr.update(value=None, interactive=False)}
         return no_file | self._screen.say(tasks.RESULT_GONE, "bad")
+
+
+def _goal(form: Form) -> str:
+    if form.targeted:
+        return f'"{form.target}"'
+    return f'anything but "{form.true_label}"' if form.true_label else "anything else"
 
 
 def _progress(event: tasks.Progress, request: Request) -> str:

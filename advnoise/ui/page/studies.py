@@ -83,6 +83,8 @@ def _first_success(report: Report) -> str:
 
 
 def _ends(method: str) -> str:
+    if METHODS[method].limit is None:
+        return "after one step"
     return "after shrinking" if METHODS[method].shrinks else "at first success"
 
 

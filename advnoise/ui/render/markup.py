@@ -21,12 +21,6 @@ def paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>"
 
 
-def goal(aim: Aim) -> str:
-    if aim.target:
-        return f'"{aim.target.name}"'
-    return f'anything but "{aim.true_label.name}"' if aim.true_label else "anything else"
-
-
 def unusual(options: Options) -> list[str]:
     """In words, the options that are not at their defaults, besides method and threshold."""
     usual = Options.checked(True, survive=options.survive).to_dict() | {"survive": False}
