@@ -10,10 +10,10 @@ from typing import Any, Self
 from advnoise.errors import InputError
 from advnoise.images.formats import FORMATS
 from advnoise.methods import METHOD, METHODS, settings
+from advnoise.methods.base import SCREENSHOTS
 from advnoise.methods.settings import Choice, Setting, Switch
 
 Rule = Setting | Switch | Choice
-SCREENSHOTS = "screenshots"
 
 
 def _option(rule: Rule) -> Any:
@@ -31,7 +31,7 @@ class Options:
         Switch(
             "survive",
             "Also hold through JPEG, half size, and both as chat apps apply them.",
-            {SCREENSHOTS: "Also hold through those, other crops, a squash and a screenshot."},
+            {SCREENSHOTS: "Also hold through JPEG, other crops, a squash and a screenshot."},
         )
     )
     hide: bool = _option(

@@ -11,7 +11,18 @@ import torch
 import typer
 from PIL import Image, ImageOps
 
-from benchmarks import autoattack, browser, load, reach, sharing, side_by_side, speed
+from benchmarks import (
+    autoattack,
+    browser,
+    elsewhere,
+    load,
+    other_models,
+    reach,
+    screenshots,
+    sharing,
+    side_by_side,
+    speed,
+)
 from benchmarks.cases import SIDE, photo_paths, upright
 
 HERE = Path(__file__).parent
@@ -22,7 +33,7 @@ def main(
     quick: Annotated[bool, typer.Option("--quick", help="Two photos, few repeats.")] = False,
     only: Annotated[
         list[str] | None,
-        typer.Option(help="peers, reach, speed, sharing, browser, load or autoattack."),
+        typer.Option(help="A part's name. Default: all."),
     ] = None,
     large: Annotated[
         Path | None, typer.Option(help="A 12-megapixel JPEG. Default: a photo, enlarged.")
@@ -41,6 +52,9 @@ def main(
             "reach": lambda: reach.measure(photos, quick),
             "speed": lambda: speed.measure(*sizes, quick),
             "sharing": lambda: sharing.measure(photos if quick else [*photos, sizes[1]]),
+            "screenshots": lambda: screenshots.measure(photos),
+            "elsewhere": lambda: elsewhere.measure(photos),
+            "models": lambda: other_models.measure(photos),
             "browser": lambda: browser.measure(*sizes, quick),
             "load": lambda: load.measure(photos, Path(scratch)),
             "autoattack": lambda: autoattack.measure(
@@ -49,7 +63,7 @@ def main(
         }
         chosen = only or [name for name in parts if not (quick and name == "load")]
         if unknown := set(chosen) - set(parts):
-            raise typer.BadParameter(f"There is no part {', '.join(unknown)}.")
+            raise typer.BadParameter(f"{', '.join(unknown)}: the parts are {', '.join(parts)}.")
         print(
             f"{platform.platform()}, torch {torch.__version__}, {torch.get_num_threads()} threads"
         )

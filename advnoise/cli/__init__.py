@@ -16,7 +16,8 @@ from advnoise.errors import InputError
 from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.models.labels import Labels
 from advnoise.reports import tables
-from advnoise.reports.sentences import percent
+from advnoise.reports.records import AS_SAVED
+from advnoise.reports.sentences import percent, summary
 
 cli = typer.Typer(
     help="Invisible noise that makes an image classifier see the class you name.",
@@ -53,9 +54,8 @@ def classify(
             options.print_json({"photo": str(photo), **first, **rest})
         else:
             typer.echo(photo)
-            known = _labels_of(model)
             for p in top:
-                name = known.describe(known.one(p.index)).removesuffix(f" ({p.index})")
+                name = p.description.removesuffix(f" ({p.index})")
                 typer.echo(f"  {percent(p.probability):>6}  {name} ({p.index})")
     raise typer.Exit(status)
 
@@ -72,7 +72,8 @@ def compare(
 ) -> None:
     """Run every method at its defaults on one photo and goal. Writes no files."""
     picture = advnoise.load_photo(photo)
-    widths, reached = (15, 7, 24, 11, 6, 10, 7), False
+    headings = tables.outcome_headings(_labels_of(model).aim(target, true_label))
+    widths, reached = (15, 7, 32, len(headings[2]), 6, 10, 7), False
     results = advnoise.compare(picture, target, model, threshold, true_label=true_label)
     for number, result in enumerate(results):
         reached |= result.success
@@ -80,7 +81,7 @@ def compare(
             options.print_json({"photo": str(photo), **result.to_dict(), "output": None})
             continue
         if number == 0:
-            options.print_row(("Method", *tables.OUTCOME_HEADINGS), widths)
+            options.print_row(("Method", *headings), widths)
         options.print_row((result.options.method, *tables.outcome_row(result)), widths)
     raise typer.Exit(0 if reached else options.NOT_REACHED)
 
@@ -108,11 +109,14 @@ def check(
         rows = [asdict(finding) for finding in findings]
         options.print_json({"photo": str(picture), **rows[0], "findings": rows})
     else:
-        table = [tables.FINDING_HEADINGS, *map(tables.finding_row, findings)]
+        typer.echo(summary(findings))
+        aim = _labels_of(model).aim(target, true_label)
+        table = [tables.finding_headings(aim), *tables.finding_rows(findings)]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         for row in table:
             options.print_row(row, widths)
-    raise typer.Exit(0 if findings[0].holds else options.NOT_REACHED)
+    held = all(finding.holds for finding in findings if finding.group == AS_SAVED)
+    raise typer.Exit(0 if held else options.NOT_REACHED)
 
 
 @cli.command()
@@ -154,7 +158,7 @@ def app(
     advnoise.launch(model, host=host, port=port)
 
 
-def _labels_of(model: str) -> Labels:
+def _labels_of(model: options.Model) -> Labels:
     if known := known_labels(model):
         return known
     from advnoise.models.loading import load_model

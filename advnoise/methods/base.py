@@ -7,7 +7,7 @@ without waiting for it.
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from advnoise.methods.goal import Goal
     from advnoise.methods.problem import Probe
 
+SCREENSHOTS = "screenshots"
+"""The highest level of `survive`."""
 CROSSING = 2.5
 """Default steps add up to at least this many radii, so that any point of the ball is in reach
 (Madry et al. 2018). A search that cannot get to the edge would overstate a model's robustness."""
@@ -55,6 +57,8 @@ class Method:
     """Given no iterations, a run with no verified picture yet may take this many times as many."""
     surviving: Mapping[str, float] | None = None
     """The defaults that differ when surviving edits, or None if it cannot."""
+    screenshots: Mapping[str, float] = field(default_factory=dict)
+    """Those that differ again for screenshots."""
     needs_gradients: bool = True
 
     @property
@@ -70,11 +74,12 @@ class Method:
         """The setting that bounds the iterations. A method without one takes a single step."""
         return next((s.name for s in self.settings if s.name in ("iterations", "queries")), None)
 
-    def settings_for(self, survive: bool) -> dict[str, Setting]:
-        changed = (self.surviving or {}) if survive else {}
+    def settings_for(self, survive: bool | str) -> dict[str, Setting]:
+        changed = dict(self.surviving or {}) if survive else {}
+        changed |= self.screenshots if survive == SCREENSHOTS else {}
         return {s.name: replace(s, default=changed.get(s.name, s.default)) for s in self.settings}
 
-    def checked(self, survive: bool, given: Mapping[str, object]) -> dict[str, float]:
+    def checked(self, survive: bool | str, given: Mapping[str, object]) -> dict[str, float]:
         """The value of each setting. None means the default."""
         own = self.settings_for(survive)
         for name, value in given.items():

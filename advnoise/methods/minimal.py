@@ -13,6 +13,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -24,12 +25,20 @@ if TYPE_CHECKING:
 
     from advnoise.methods.problem import Probe, Problem
 
-# Pairs are the values at the start and at the end of a run.
-SHRINK = 0.55, 0.04
-SHRINK_DRAWN = 0.4, 0.06
-"""Where views are drawn at random, the noise has to remember more of them."""
-SOFTNESS = 0.3, 0.01
-"""Of the model's gradients, at L2 1 and above. Smaller noise crosses fewer kinks and gets less."""
+
+@dataclass(frozen=True)
+class Schedule:
+    """Pairs are the values at the start and at the end of a run."""
+
+    shrink: tuple[float, float]
+    softness: tuple[float, float]
+    """Of the gradients, at L2 1 and above. Smaller noise crosses fewer kinks, and gets less."""
+
+
+STEADY = Schedule(shrink=(0.65, 0.09), softness=(0.3, 0.01))
+DRAWN = Schedule(shrink=(0.4, 0.06), softness=(0.45, 0.15))
+"""Where views are drawn at random, the noise and the gradients have to suit many of them."""
+
 TEMPERATURE = 1.0, 0.02
 """Of the choice of rival class. While it is high, several compete to be the nearest."""
 MOMENTUM = 0.65
@@ -40,7 +49,7 @@ STRIDE = 0.7
 STRIDE_SHARE = 0.5
 """The longest step once it is larger, as a share of the noise."""
 MOST_SHRINK = 0.9
-UNSOLVED_SHRINK = 0.3
+UNSOLVED_SHRINK = 0.7
 """The share of the shrinking that is done until some picture works."""
 PAST = 0.015
 """Margin aimed for beyond the boundary, against the fast model's jitter."""
@@ -61,16 +70,16 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
     λ is the least for which the linearised margin of the rounded d is just above zero.
     """
     grid, warm = problem.grid, problem.start is not None
-    schedule, pace = WARM if warm else 1, math.sqrt(step_size / STEP_SIZE)
+    schedule = DRAWN if problem.drawn else STEADY
+    remaining, pace = WARM if warm else 1, math.sqrt(step_size / STEP_SIZE)
     noise = grid.zeros() if problem.start is None else problem.start
-    probe = problem.probe(noise, SOFTNESS[0] * schedule**SOFTNESS_FALL)
+    probe = problem.probe(noise, schedule.softness[0] * remaining**SOFTNESS_FALL)
     if warm:
         probe = yield probe  # it may meet the goal as it is
-    shrinks = SHRINK_DRAWN if problem.drawn else SHRINK
     course, solved = _Course(grid.zeros(), problem.hidden), False
     optimism = 0.0  # by how much the linear model has been promising more margin than it got
     for iteration in itertools.count():
-        left = schedule * (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2
+        left = remaining * (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2
         gradient = probe.gradient(partial(margin, temperature=_between(TEMPERATURE, left)))
         if not gradient.any():
             break
@@ -78,7 +87,9 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
         solved |= probe.margin > 0
         course.update(gradient, min(step_size, pace * max(STRIDE, STRIDE_SHARE * size)), solved)
 
-        shrink = min(pace * _between(shrinks, left), MOST_SHRINK, course.reach / (size + 1e-9))
+        shrink = min(
+            pace * _between(schedule.shrink, left), MOST_SHRINK, course.reach / (size + 1e-9)
+        )
         if not solved:  # a working picture first, a small one later
             shrink *= UNSOLVED_SHRINK * left
         wanted = PAST + optimism - probe.margin
@@ -87,7 +98,7 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
         noise = grid.clip(noise)
 
         promised = probe.margin + gain
-        softness = _between(SOFTNESS, left**SOFTNESS_FALL) * min(grid.l2(noise), 1)
+        softness = _between(schedule.softness, left**SOFTNESS_FALL) * min(grid.l2(noise), 1)
         probe = yield problem.probe(noise, softness)
         optimism += MEMORY * (promised - probe.margin - optimism)
     return Outcome.FLAT
@@ -170,7 +181,7 @@ METHOD = Method(
         settings.step_size(
             STEP_SIZE, (0.05, 5, 0.05), "The longest L2 step. All steps grow with it."
         ),
-        settings.iterations(40),
+        settings.iterations(36),
     ),
     summary="Shrinks the noise at every iteration, then adds just enough gradient to land on the "
     "goal's boundary again. It has a verified picture early, and more iterations give less noise.",
@@ -178,5 +189,6 @@ METHOD = Method(
     advice="Allow more iterations or a larger step size, or lower the threshold.",
     shrinks=True,
     overtime=5,
-    surviving={"iterations": 50},
+    surviving={"iterations": 40},
+    screenshots={"iterations": 60},
 )

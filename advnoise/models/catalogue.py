@@ -16,6 +16,8 @@ MENU = {
     "vit_base_patch16_224.augreg2_in21k_ft_in1k": "ViT-B/16",
 }
 """timm's name and the short one. All of these have ImageNet's 1000 classes."""
+TITLES = MENU | {CLIP: "CLIP (any words)"}
+"""What the app offers."""
 
 
 def full_name(model: str) -> str:

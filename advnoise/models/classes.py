@@ -11,6 +11,8 @@ class Prediction:
     index: int
     label: str
     probability: float
+    description: str
+    """The label, and what tells it from another of the same name: "crane (bird)"."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import torch
@@ -46,7 +46,6 @@ class Classifier:
     preprocess: Preprocessing
     random: bool
     """Whether the same input can get different answers, even in eval mode."""
-    differentiable: bool
     companions: tuple["Classifier", ...] = ()
     """Other models on which a run must meet its goal too."""
     caveat = ""
@@ -104,6 +103,12 @@ class Classifier:
     def members(self) -> tuple["Classifier", ...]:
         return self, *self.companions
 
+    @cached_property
+    @torch.inference_mode(False)
+    def differentiable(self) -> bool:
+        """Found out on first use: a backward pass breaks autograd in a process's later forks."""
+        return has_gradients(self.module, self._sample(self.preprocess.input_size))
+
     def changed(self, **attributes: Any) -> Self:
         """A copy that shares the weights."""
         twin = copy.copy(self)
@@ -151,7 +156,7 @@ class Classifier:
     def top(self, logits: Tensor, count: int = 5) -> tuple[Prediction, ...]:
         chances = logits.softmax(0).tolist()
         order = logits.argsort(descending=True, stable=True)[:count].tolist()
-        return tuple(Prediction(index, self.labels[index], chances[index]) for index in order)
+        return tuple(self.labels.prediction(index, chances[index]) for index in order)
 
     def _build(
         self, module: nn.Module, labels: Names, transform: Any, numbers: dict[str, Any], device: str
@@ -172,7 +177,6 @@ class Classifier:
             raise InputError("The module's logits are not all finite.")
         self.labels = labels_for(labels, len(logits))
         self.random = is_random(partial(self.exact, sample), self.device)
-        self.differentiable = has_gradients(self.module, sample)
 
     def _sample(self, shape: Sequence[int]) -> Tensor:
         """A batch of one, with structure at every scale as a photo has."""

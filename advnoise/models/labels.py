@@ -42,6 +42,12 @@ class Labels:
     def one(self, index: int) -> Classes:
         return Classes(self.names[index], (index,))
 
+    def prediction(self, index: int, probability: float) -> Prediction:
+        name, shared = self.names[index], len(self._names.exact(self.names[index])) > 1
+        return Prediction(
+            index, name, probability, self.describe(self.one(index)) if shared else name
+        )
+
     def aim(self, target: Target, true_label: Target = None) -> Aim:
         aim = Aim(self.resolve(target), self.resolve(true_label))
         if aim.target and aim.true_label:

@@ -19,12 +19,15 @@ def edited(file: View, *names: str) -> Iterator[View]:
     return (file.then(name, EDITS[name]) for name in names)
 
 
-def shrunk_and_encoded(file: View, size: tuple[int, int]) -> Iterator[View]:
-    """As chat apps send a picture of this size."""
-    jpeg = EDITS["JPEG 75"]
-    yield file.then("Half size, then JPEG 75", EDITS["Half size"], jpeg)
+def halved_and_encoded(file: View) -> View:
+    return file.then("Half size, then JPEG 75", EDITS["Half size"], EDITS["JPEG 75"])
+
+
+def sent_by_chat(file: View, size: tuple[int, int]) -> Iterator[View]:
+    """Chat apps shrink a picture only if it is large."""
     if max(size) > CHAT_SIDE:
-        yield file.then(f"{CHAT_SIDE} pixels, then JPEG 75", partial(within, side=CHAT_SIDE), jpeg)
+        shrink = partial(within, side=CHAT_SIDE)
+        yield file.then(f"{CHAT_SIDE} pixels, then JPEG 75", shrink, EDITS["JPEG 75"])
 
 
 def framed(file: View) -> Iterator[View]:

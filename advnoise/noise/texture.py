@@ -8,7 +8,6 @@ WINDOW = 9
 FLAT, BUSY = 0.008, 0.08
 """The standard deviations of grey that a plain area is taken to have, and past which more texture
 hides no more."""
-POWER = 1.0
 COLOUR = 0.3
 """The share of a step's colour that is kept."""
 
@@ -19,12 +18,11 @@ class Hiding:
     def __init__(self, pixels: Tensor) -> None:
         grey = pixels.mean(0, keepdim=True)
         deviation = (_mean(grey**2, WINDOW) - _mean(grey, WINDOW) ** 2).clamp(min=0).sqrt()
-        weights = (deviation + FLAT).clamp(max=BUSY) ** POWER
-        self.cover = weights / weights.mean()
-        """A factor for each cell, with a mean of 1."""
+        weights = (deviation + FLAT).clamp(max=BUSY)
+        self._cover = weights / weights.mean()
 
     def __call__(self, step: Tensor) -> Tensor:
-        return self.cover * step.mean(0, keepdim=True).lerp(step, COLOUR)
+        return self._cover * step.mean(0, keepdim=True).lerp(step, COLOUR)
 
 
 def _mean(values: Tensor, window: int) -> Tensor:

@@ -9,8 +9,6 @@ from advnoise.models.catalogue import MENU
 from advnoise.options import SCREENSHOTS, Options
 from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Finding, Report
 
-INVISIBLE, NOTICEABLE = 5, 10
-
 
 def percent(probability: float) -> str:
     """Rounded down, so that a near miss never reads as the threshold itself."""
@@ -44,7 +42,10 @@ def summary(findings: Sequence[Finding]) -> str:
 
 
 def _reached(report: Report) -> list[str]:
-    was, now = report.before[0].label, f'"{report.label}" at {percent(report.after[0].probability)}'
+    was, now = (
+        report.before[0].description,
+        f'"{report.after[0].description}" at {percent(report.after[0].probability)}',
+    )
     if report.target and report.target_index is None:
         now += f', and "{report.target}" in all at {percent(report.probability)}'
     size = f" ({noise(report.l2, report.options)})" if report.l2 else ""
@@ -94,7 +95,7 @@ def _shortfall(report: Report) -> str:
     if ending.lost != AS_SAVED:
         return f'the picture meets the goal, but "{ending.lost}" undoes it{where}'
     seen = next(verdict for verdict in report.models if verdict.model == ending.lost_on)
-    left = report.true_label or report.before[0].label
+    left = report.true_label or report.before[0].description
     subject = f'"{report.target}"' if report.target else f'anything but "{left}"'
     threshold = report.options.threshold
     needed = f" of the {threshold * 100:g}% needed" if seen.probability < threshold else ""

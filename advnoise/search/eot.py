@@ -5,8 +5,8 @@ pass treats an edit as a loss of fine detail, of colour first.
 """
 
 import random
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from PIL import Image
 from torch import Tensor
@@ -19,38 +19,56 @@ from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
 from advnoise.noise.resizer import Resizer
 
-Drawn = tuple[Tensor, Tensor]
-"""A model's input, and roughly what the noise adds to it, as a differentiable function."""
+SHIFT = 0.035
+"""The most that a drawn framing is off centre, as a share of its size."""
 
 
-class EOT(ABC):
-    """Draws two views a step, and applies them to a copy of the photo of bounded size.
+@dataclass(frozen=True)
+class Family:
+    """The views that one is drawn from: a resize, perhaps a JPEG, and perhaps another framing."""
 
-    The first is always close to half size and then JPEG 75, the hardest view that must be won.
-    """
-
-    FACTOR = 0.46, 0.54
-    QUALITY = 70, 80
+    factor: tuple[float, float]
+    qualities: Sequence[int | None]
     headroom: float
-    """The lead asked for in drawn views, so that some is left in those that were never drawn."""
+    """The lead asked for, so that some is left in the views that were never drawn."""
+    zoom: tuple[float, float] | None = None
+    squashed: bool = False
 
-    def __init__(self, grid: Grid, seed: int) -> None:
-        self._grid, self._random = grid, random.Random(seed)
+
+# Each family is drawn from at every step. One that is drawn now and then is forgotten in between.
+SHARING = (
+    Family((0.46, 0.54), range(70, 81), headroom=3),
+    Family((0.7, 1), range(45, 76), headroom=3),  # harsher than needed, to outlast other codecs
+)
+SCREENSHOTS = (
+    Family((0.55, 1), (None, 75, 85), headroom=3.5, zoom=(0.84, 1.06)),
+    Family((0.7, 1), (None, 75, 85), headroom=3.5, zoom=(0.88, 1.05), squashed=True),
+)
+
+
+class EOT:
+    """Draws views, and applies them to a copy of the photo of bounded size."""
+
+    def __init__(self, grid: Grid, families: Sequence[Family], seed: int) -> None:
+        self._grid, self._families, self._random = grid, families, random.Random(seed)
         self._cell = min(grid.cell, 2)
         width, height = (round(side * self._cell / grid.cell) for side in grid.photo.size)
         self._copy = grid.photo.resize((width, height), Image.Resampling.BOX)
 
-    def __call__(self, noise: Tensor, resizer: Resizer) -> Iterator[Drawn]:
-        whole = self._grid.perturbation(noise)
+    def __call__(self, noise: Tensor, resizer: Resizer) -> Iterator[tuple[Tensor, Tensor, float]]:
+        """For each view: the model's input, roughly what the noise adds to it, and the headroom."""
+        whole, draw = self._grid.perturbation(noise), self._random
         picture = Perturbation(whole.levels, whole.corner, self._cell).add_to(self._copy)
-        draw = self._random
-        factor, quality = draw.uniform(*self.FACTOR), draw.randint(*self.QUALITY)
-        edited, kept = self._shared(picture, noise, factor, quality)
-        yield resizer.real_input(edited), resizer.effect(kept)
-        yield self._second(picture, noise, resizer)
-
-    @abstractmethod
-    def _second(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Drawn: ...
+        for family in self._families:
+            factor, quality = draw.uniform(*family.factor), draw.choice(family.qualities)
+            edited, kept = self._shared(picture, noise, factor, quality)
+            if family.zoom is None:
+                yield resizer.real_input(edited), resizer.effect(kept), family.headroom
+                continue
+            shift = draw.uniform(-SHIFT, SHIFT), draw.uniform(-SHIFT, SHIFT)
+            zoom, border = draw.uniform(*family.zoom), draw.randint(0, 255)
+            framing = Framing(zoom, family.squashed, shift, border)
+            yield *_framed(framing, edited, kept, resizer), family.headroom
 
     def _shared(
         self, picture: Image.Image, noise: Tensor, factor: float, quality: int | None
@@ -66,46 +84,16 @@ class EOT(ABC):
         return picture, kept
 
 
-class Sharing(EOT):
-    """Then a JPEG that is harsher than must be survived, so that other codecs are too."""
-
-    headroom = 3.0
-    HARSH_FACTOR = 0.7, 1.0
-    HARSH_QUALITY = 45, 75
-
-    def _second(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Drawn:
-        draw = self._random
-        factor, quality = draw.uniform(*self.HARSH_FACTOR), draw.randint(*self.HARSH_QUALITY)
-        edited, kept = self._shared(picture, noise, factor, quality)
-        return resizer.real_input(edited), resizer.effect(kept)
-
-
-class Screenshots(EOT):
-    """Then a centred square or a squash, at any zoom and shift, with or without JPEG."""
-
-    headroom = 2.0
-    ZOOM = 0.84, 1.1
-    SHIFT = 0.04
-    SHOWN_FACTOR = 0.7, 1.0
-    SHOWN_QUALITIES = None, 75, 85
-    SQUASHED_SHARE = 0.45
-
-    def _second(self, picture: Image.Image, noise: Tensor, resizer: Resizer) -> Drawn:
-        draw, (height, width) = self._random, resizer.input_size
-        factor, quality = draw.uniform(*self.SHOWN_FACTOR), draw.choice(self.SHOWN_QUALITIES)
-        edited, kept = self._shared(picture, noise, factor, quality)
-        framing = Framing(
-            zoom=draw.uniform(*self.ZOOM),
-            squashed=draw.random() < self.SQUASHED_SHARE,
-            shift=(draw.uniform(-self.SHIFT, self.SHIFT), draw.uniform(-self.SHIFT, self.SHIFT)),
-            border=draw.randint(0, 255),
-        )
-        rows, columns = kept.shape[1:]
-        left, top, right, bottom = framing.window((columns, rows))
-        inside = pad(kept, (-left, right - columns, -top, bottom - rows))[None]
-        effect = interpolate(inside, (height, width), mode="bilinear", antialias=True)[0]
-        model_input = resizer.preprocess.from_fitted(framing((width, height), edited))
-        return model_input, resizer.coloured(effect)
+def _framed(
+    framing: Framing, picture: Image.Image, noise: Tensor, resizer: Resizer
+) -> tuple[Tensor, Tensor]:
+    """`noise` covers the whole picture."""
+    (rows, columns), (height, width) = noise.shape[1:], resizer.input_size
+    left, top, right, bottom = framing.window((columns, rows))
+    inside = pad(noise, (-left, right - columns, -top, bottom - rows))[None]
+    effect = interpolate(inside, (height, width), mode="bilinear", antialias=True)[0]
+    fitted = framing((width, height), picture)
+    return resizer.preprocess.from_fitted(fitted), resizer.coloured(effect)
 
 
 def _blur(noise: Tensor, detail: float) -> Tensor:

@@ -85,10 +85,9 @@ class Surrogate(Reader):
         saved = _attached(resizer.model_input(noise.detach()), resizer.effect(noise))
         draws = DRAWS_A_STEP if self.classifier.random else 1
         readings = [self._read(saved, self.goal, self._correction) for _ in range(draws)]
-        if self._eot:
-            goal = Goal(self.goal.classes, self.goal.targeted, confidence=self._eot.headroom)
-            for model_input, effect in self._eot(noise, resizer):
-                readings.append(self._read(_attached(model_input, effect), goal))
+        for model_input, effect, headroom in self._eot(noise, resizer) if self._eot else ():
+            goal = Goal(self.goal.classes, self.goal.targeted, confidence=headroom)
+            readings.append(self._read(_attached(model_input, effect), goal))
         return readings
 
     def _read(self, model_input: Tensor, goal: Goal, correction: Tensor | float = 0.0) -> Reading:

@@ -28,6 +28,7 @@ CALIBRATE_EVERY = 14
 """Iterations between looks at a real picture, once one is verified. Each costs a few gradients."""
 VERIFY_EVERY = 40
 """Iterations until such a look takes in every view, and so can give a better result."""
+AMPLIFICATIONS = 1, 1.12, 1.25, 1.45
 
 
 def search(
@@ -100,6 +101,8 @@ class _Search:
             if self.best and not (self.method.shrinks or self.options.keep_going):
                 return Outcome.REACHED
             if iteration >= self.options.iterations * (1 if self.best else self.options.overtime):
+                if self.options.survive and self.method.shrinks:
+                    self.waiting = self._amplified(probe)
                 return Outcome.SPENT
             if self.best and self.best is not best:
                 result = self._result(self.best, Outcome.REACHED)
@@ -130,6 +133,13 @@ class _Search:
             return probe
         saved, *drawn = probe.readings
         return Probe(probe.leaf, [replace(true, output=saved.output), *drawn])
+
+    def _amplified(self, last: Probe) -> list[Candidate]:
+        """Among drawn views the cheapest candidate was only lucky. The last has met the most draws,
+        and if it just misses, the same noise a little louder mostly holds."""
+        noises = (self.grid.rounded(factor * last.noise) for factor in AMPLIFICATIONS)
+        louder = (Candidate(noise, last.margin, self.grid.l2(noise)) for noise in noises)
+        return [each for each in louder if self.best is None or each.cost < self.kept.cost]
 
     def _verify(self, candidate: Candidate) -> Verdict:
         verdict = self.task.verify(candidate.noise)

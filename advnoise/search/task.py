@@ -18,7 +18,7 @@ from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
 from advnoise.noise.texture import Hiding
 from advnoise.options import SCREENSHOTS, Options
-from advnoise.search.eot import Screenshots, Sharing
+from advnoise.search import eot
 from advnoise.search.estimates import Oracle, Reader, Surrogate
 from advnoise.search.verification import Verdict, verify
 from advnoise.search.views import Requirement, requirements
@@ -98,9 +98,9 @@ class Task:
         options = self.options
         if not METHODS[options.method].needs_gradients:
             return Oracle(self.grid, goal, file.view)
-        draws = Screenshots if options.survive == SCREENSHOTS else Sharing
-        eot = draws(self.grid, options.seed) if options.survive else None
-        return Surrogate(self.grid, goal, file.view, untouched.model_input, eot)
+        families = eot.SCREENSHOTS if options.survive == SCREENSHOTS else eot.SHARING
+        drawn = eot.EOT(self.grid, families, options.seed) if options.survive else None
+        return Surrogate(self.grid, goal, file.view, untouched.model_input, drawn)
 
     def _read(self, noises: Sequence[Tensor], softness: float) -> list[list[Reading]]:
         by_model = [reader(noises, softness) for reader in self._readers]

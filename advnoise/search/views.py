@@ -27,19 +27,23 @@ def requirements(
     files = [View(AS_SAVED, model, FORMATS[options.format].edits) for model in goals]
     own = [Requirement(file, goals[file.classifier], calibrates=True) for file in files]
     again = [r for r in own if r.view.classifier.random for _ in range(DRAWS_TO_WIN // DRAWS - 1)]
-    others = [
+    on_top = {file: replace(goals[file.classifier], threshold=0) for file in files}
+    # The likeliest to be lost come first, since verification ends there.
+    others = [Requirement(v, on_top[f]) for f in files for v in _to_survive(f, options, size)]
+    others += [
         # The first other pipeline is the one that does not round, and mostly the worst.
-        Requirement(view, replace(goals[file.classifier], threshold=0), calibrates=number == 0)
+        Requirement(view, on_top[file], calibrates=number == 0)
         for file in files
-        for number, view in enumerate(_other_views(file, options, size))
+        for number, view in enumerate(view_lists.in_other_pipelines(file))
     ]
     return own + again + others
 
 
-def _other_views(file: View, options: Options, size: tuple[int, int]) -> Iterator[View]:
-    yield from view_lists.in_other_pipelines(file)
-    if options.survive:
-        yield from view_lists.edited(file, "JPEG 90", "JPEG 75", "Half size")
-        yield from view_lists.shrunk_and_encoded(file, size)
+def _to_survive(file: View, options: Options, size: tuple[int, int]) -> Iterator[View]:
     if options.survive == SCREENSHOTS:
         yield from view_lists.framed(file)
+    elif options.survive:
+        yield view_lists.halved_and_encoded(file)
+    if options.survive:
+        yield from view_lists.sent_by_chat(file, size)
+        yield from view_lists.edited(file, "JPEG 75", "Half size", "JPEG 90")

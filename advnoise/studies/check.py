@@ -80,7 +80,8 @@ def _groups(file: View, size: tuple[int, int]) -> dict[str, list[View]]:
         AS_SAVED: [file],
         "Ways of sharing": [
             *view_lists.edited(file, *SHARING),
-            *view_lists.shrunk_and_encoded(file, size),
+            view_lists.halved_and_encoded(file),
+            *view_lists.sent_by_chat(file, size),
         ],
         "Framings": [*view_lists.edited(file, *CROPS), *view_lists.framed(file)],
         "Filters": [*view_lists.edited(file, *FILTERS)],

@@ -176,3 +176,15 @@ def test_after_any_sequence_the_page_agrees_with_the_library(visit, tiny, tmp_pa
         for _ in range(7):
             player.act()
         player.check(tiny)
+
+
+def test_screenshots_and_a_further_model_reach_the_run_and_clip_takes_free_text(visit):
+    visit.box("Re-run when a setting changes").uncheck()
+    visit.choose("Model", "ResNet-18")
+    visit.choose("Also fool", "CLIP (any words)")
+    visit.page.keyboard.press("Escape")
+    visit.box("Survive screenshots").check()
+    visit.commands("--model resnet18.tv_in1k --model clip .*--survive-screenshots")
+    visit.choose("Model", "CLIP (any words)")
+    visit.aim("an astronaut on a horse")
+    visit.commands("--target 'an astronaut on a horse' --model clip --method")

@@ -17,10 +17,12 @@ from advnoise.errors import InputError
 from advnoise.images.examples import FIRST_EXAMPLE, FIRST_TARGET
 from advnoise.methods import METHODS, Method
 from advnoise.models.labels import ANY_OTHER, Labels
-from advnoise.options import RULES
+from advnoise.options import RULES, SCREENSHOTS
 from advnoise.ui.server import zerogpu
 from advnoise.ui.server.request import Request, find_photo, photo_gone
 from advnoise.ui.server.site import Site
+
+SURVIVE = {"As saved": False, "Survive sharing": True, "Survive screenshots": SCREENSHOTS}
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,16 @@ class Form:
         return self._one_of("model", self.site.menu.titles, self.site.menu.first)
 
     @property
+    def also(self) -> list[str]:
+        """Further models that the same file must fool."""
+        chosen = self.asked.choices.get("also")
+        return (
+            [key for key in chosen if key in self.site.menu.titles]
+            if isinstance(chosen, list)
+            else []
+        )
+
+    @property
     def method(self) -> Method:
         return METHODS[self._one_of("method", METHODS, self.site.menu.default_method(self.model))]
 
@@ -99,14 +111,14 @@ class Form:
         choices = self.asked.choices
         options: dict[str, Any] = {name: choices[name] for name in RULES if name in choices}
         options |= {"method": self.method.name, "keep_going": choices.get("stop_early") is False}
-        if not self.method.can_survive:
-            options.pop("survive", None)
+        level = SURVIVE.get(str(choices.get("survive")), False)
+        options["survive"] = self.method.can_survive and level
         return options
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The method's own, as far as chosen."""
-        own = self.method.settings_for(self.options.get("survive", False))
+        own = self.method.settings_for(self.options["survive"])
         chosen = {name: self.asked.choices.get(f"{self.method.name}/{name}") for name in own}
         if "iterations" in own and chosen["iterations"] == own["iterations"].default:
             del chosen["iterations"]  # as in the library, the default is no hard limit
@@ -115,7 +127,7 @@ class Form:
     @property
     def scene(self) -> tuple[object, ...]:
         """What is to be turned into what."""
-        return self.asked.photo, self.model, self.target, self.true_label
+        return self.asked.photo, self.model, *self.also, self.target, self.true_label
 
     def photo(self) -> Path:
         photo = self.asked.photo
@@ -130,7 +142,9 @@ class Form:
         asked = self.options | self.settings
         asked = {name: value for name, value in asked.items() if only is None or name in only}
         aim = self.target, self.true_label or None
-        return Request.checked(self.site.menu, self.photo(), self.model, *aim, **asked)
+        return Request.checked(
+            self.site.menu, self.photo(), self.model, *aim, also=self.also, **asked
+        )
 
     def _one_of(self, name: str, offered: dict[str, Any], default: str) -> str:
         """A record can outlive its server, and the next one may have another menu."""

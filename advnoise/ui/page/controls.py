@@ -13,9 +13,10 @@ from advnoise.errors import InputError
 from advnoise.methods import METHODS, settings, settings_by_name
 from advnoise.methods.settings import Setting
 from advnoise.ui.page import widgets
-from advnoise.ui.page.asked import Form
+from advnoise.ui.page.asked import SURVIVE, Form
 from advnoise.ui.page.shortcuts import SHORTCUTS
 from advnoise.ui.page.wiring import Wiring, in_browser
+from advnoise.ui.server.request import MOST_FURTHER_MODELS
 
 
 def build_main(wiring: Wiring) -> None:
@@ -30,7 +31,7 @@ def build_main(wiring: Wiring) -> None:
         widgets.class_box(wiring, "true_label", "True label", _true_label, optional=True)
     with gr.Row():
         menu = partial(gr.Dropdown, min_width=120, filterable=False, interactive=True)
-        models = [(title, key) for key, title in wiring.site.menu.titles.items()]
+        models = _models(wiring)
         wiring.control("model", menu, lambda f: {"value": f.model}, choices=models, label="Model")
         wiring.control("method", menu, _method, choices=list(METHODS), label="Method")
     slider = partial(gr.Slider, buttons=[], interactive=True)  # its own reset knows one default
@@ -51,7 +52,15 @@ def build_more(wiring: Wiring) -> None:
     wiring.control(
         "automatic", _checkbox, lambda f: {"value": f.automatic}, asks=False, label=label
     )
-    wiring.control("survive", _checkbox, _survive, label="Survive sharing (JPEG, half size)")
+    levels = partial(gr.Radio, list(SURVIVE), label="Survive", show_label=False, elem_id="survive")
+    wiring.control("survive", levels, _survive)
+    wiring.control(
+        "also",
+        partial(gr.Dropdown, _models(wiring), multiselect=True, max_choices=MOST_FURTHER_MODELS),
+        lambda form: {"value": form.also},
+        label="Also fool",
+        interactive=True,
+    )
     formats = [("PNG", "png"), ("JPEG", "jpeg")]
     radio = partial(gr.Radio, formats, interactive=True, elem_id="format")
     wiring.control("format", radio, _format, label="Save as")
@@ -63,6 +72,10 @@ def build_more(wiring: Wiring) -> None:
 _checkbox = partial(gr.Checkbox, interactive=True)
 
 
+def _models(wiring: Wiring) -> list[tuple[str, str]]:
+    return [(title, key) for key, title in wiring.site.menu.titles.items()]
+
+
 def _method(form: Form) -> dict[str, Any]:
     return {"value": form.method.name}
 
@@ -72,7 +85,7 @@ def _true_label(form: Form) -> dict[str, Any]:
 
 
 def _setting(name: str, form: Form) -> dict[str, Any]:
-    survive = form.options.get("survive", False)
+    survive = form.options["survive"]
     own = form.method.settings_for(survive)
     if name not in own:
         other = next(iter(settings_by_name()[name].values()))
@@ -104,7 +117,8 @@ def _stop_early(form: Form) -> dict[str, Any]:
 def _survive(form: Form) -> dict[str, Any]:
     able = form.method.can_survive
     info = "" if able else f"{form.method.name} cannot do this."
-    return {"value": form.options.get("survive", False), "interactive": able, "info": info}
+    level = next(name for name, value in SURVIVE.items() if value == form.options["survive"])
+    return {"value": level, "interactive": able, "info": info}
 
 
 def _format(form: Form) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def _answer(site: Site, request: Request, client: Client, wanted: Callable[[], b
     path, gradients = tasks.result_path(request, folder), tasks.gradients(request.options)
     task = zerogpu.run(tasks.attack, request, folder, False, gradients=gradients)
     try:
-        with closing(site.watch(task, client, [request.model])) as ticks:
+        with closing(site.watch(task, client, request.models)) as ticks:
             for new, _ in ticks:
                 events += new
                 if not wanted():

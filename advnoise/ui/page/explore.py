@@ -131,7 +131,7 @@ class Explore:
             tasks.attack, request, folder, gradients=tasks.gradients(request.options)
         )
         try:
-            with closing(self._site.watch(task, visitor.client, [request.model])) as ticks:
+            with closing(self._site.watch(task, visitor.client, request.models)) as ticks:
                 for events, waiting in ticks:
                     for event in events:
                         if isinstance(event, zerogpu.OnCpu):

@@ -65,7 +65,7 @@ def _wire(
 ) -> None:
     def start(visitor: Visitor, form: Form) -> Ticks:
         run = _result(visitor)
-        arguments, models = [run.request, run.report, run.folder], [run.request.model]
+        arguments, models = [run.request, run.report, run.folder], [*run.request.models]
         if task is tasks.findings and _asks_others(form):
             arguments, models = [*arguments, True], [*models, *MENU]
         return wiring.site.watch(zerogpu.run(task, *arguments), visitor.client, models)
@@ -126,5 +126,5 @@ def _findings(run: Run, findings: Sequence[Finding]) -> str:
         )
     elif not options.survive:
         text += ' Use "Survive sharing" to optimise through such edits.'
-    table = markup.table(tables.finding_headings(aim), map(tables.finding_row, findings))
+    table = markup.table(tables.finding_headings(aim), tables.finding_rows(findings))
     return markup.side_by_side(markup.notice(text), plot) + table

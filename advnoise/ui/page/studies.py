@@ -46,7 +46,7 @@ class Study:
             request = form.request(only=self.options)
             folder = wiring.site.storage.new_folder(visitor.client)
             task = zerogpu.run(self.task, request, folder, gradients=self.gradients)
-            return wiring.site.watch(task, visitor.client, [request.model])
+            return wiring.site.watch(task, visitor.client, request.models)
 
         with gr.Tab(self.title, render_children=True):
             with gr.Row(elem_classes="lead"):

@@ -100,13 +100,10 @@ def trio(report: Report, views: tuple[Path, Path, Path], factor: int, at: Record
 
 def details(report: Report) -> str:
     """The top five before and after, and how large the noise is."""
-    scale = 1.5 * sentences.NOTICEABLE
     psnr = f"PSNR {report.psnr:.1f} dB, largest" if report.l2 else "Largest"
-    meter = (
+    size = (
         f'<figure class="chart"><figcaption>{escape(sentences.noise(report.l2, report.options))}'
-        f'</figcaption><div class="meter"><i style="left:{min(report.l2 / scale, 1):.1%}"></i>'
-        f"<span>below {sentences.INVISIBLE} invisible</span><span></span>"
-        f"<span>above {sentences.NOTICEABLE} noticeable</span></div>"
+        "</figcaption>"
         f"<p>{psnr} change {report.largest_change} of 255 levels. The model sees only "
         "the dashed square. These pictures are previews: use the download.</p></figure>"
     )
@@ -114,11 +111,13 @@ def details(report: Report) -> str:
         _top_five("Before", report.before, "past"),
         _top_five("After", report.after, "now"),
     )
-    return side_by_side(before, after, meter, style="trio loose")
+    return side_by_side(before, after, size, style="trio loose")
 
 
 def _top_five(title: str, predictions: Sequence[Prediction], style: str) -> str:
-    rows = [(p.label, p.probability, sentences.percent(p.probability), style) for p in predictions]
+    rows = [
+        (p.description, p.probability, sentences.percent(p.probability), style) for p in predictions
+    ]
     return charts.bars(title, rows, most=1)
 
 

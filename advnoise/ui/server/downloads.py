@@ -10,9 +10,8 @@ import timm
 from tqdm import tqdm
 
 from advnoise.errors import InputError
-from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY, MENU
-from advnoise.models.loading import Model
-from advnoise.ui.server.menu import labels_once_loaded
+from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY, MENU, TITLES
+from advnoise.models.loading import Model, load_model
 
 LIMIT_SECONDS = 600
 STALL_SECONDS = 45
@@ -21,7 +20,7 @@ STALL_SECONDS = 45
 
 class Download:
     def __init__(self, name: str) -> None:
-        self._name, self._title = name, MENU.get(name, name)
+        self._name, self._title = name, TITLES.get(name, name)
         self._moved: float | None = None
         """When bytes last came, for as long as more are due."""
         self._bytes, self._total = 0, 0
@@ -49,7 +48,7 @@ class Download:
     def _load(self) -> None:
         try:
             self._fetch()
-            labels_once_loaded(self._name)
+            load_model(self._name)
             self.loaded = True
         except InputError as error:
             self.failure = str(error)

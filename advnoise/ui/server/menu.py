@@ -1,31 +1,28 @@
 """The models that a visitor may choose from."""
 
-from collections.abc import Iterator
-
 from advnoise.errors import InputError
-from advnoise.methods import DEFAULT_METHOD
-from advnoise.models.catalogue import DEFAULT_MODEL, MENU, full_name, is_script, known_labels
+from advnoise.methods import DEFAULT_METHOD, square
+from advnoise.models.black_box import BlackBox
+from advnoise.models.catalogue import DEFAULT_MODEL, TITLES, full_name, is_script, known_labels
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Labels
 from advnoise.models.loading import Model, load_model
-from advnoise.studies.comparisons import able_methods
-from advnoise.ui.server import zerogpu
 
 
 class Menu:
     def __init__(self, added: Model = None) -> None:
         """`added` is loaded now, so that whoever starts the app sees any error."""
-        self.titles, self.first = dict(MENU), DEFAULT_MODEL
+        self.titles, self.first = dict(TITLES), DEFAULT_MODEL
         self._own: Classifier | None = None
         self._labels: dict[str, Labels] = {}
         if isinstance(added, str) and not is_script(added):
             self.first = full_name(added)
-            if self.first not in MENU:
-                self._labels[self.first] = labels_once_loaded(self.first)
+            if self.first not in TITLES:
+                self._labels[self.first] = load_model(self.first).labels
         elif added is not None:
             self._own = load_model(added)
-            self.first = self._own.name + (" (yours)" if self._own.name in MENU else "")
-        if self.first not in MENU:
+            self.first = self._own.name + (" (yours)" if self._own.name in TITLES else "")
+        if self.first not in TITLES:
             self.titles = {self.first: self.first} | self.titles
 
     def model(self, key: object) -> str | Classifier:
@@ -41,14 +38,4 @@ class Menu:
 
     def default_method(self, key: object) -> str:
         model = self.model(key)
-        return DEFAULT_METHOD if isinstance(model, str) else able_methods(False, model)[0]
-
-
-def labels_once_loaded(name: str) -> Labels:
-    """Loading tries a backward pass, which on ZeroGPU the server's own process must not."""
-    (labels,) = zerogpu.run(_labels, name)
-    return labels
-
-
-def _labels(name: str) -> Iterator[Labels]:
-    yield load_model(name).labels
+        return square.METHOD.name if isinstance(model, BlackBox) else DEFAULT_METHOD

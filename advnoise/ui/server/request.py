@@ -1,6 +1,7 @@
 """What a visitor asks for, held to the page's limits whatever their browser sent."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ from advnoise.methods import find_method, settings
 from advnoise.models.catalogue import DEFAULT_MODEL
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Aim, Labels, Target
+from advnoise.models.loading import MODELS_IN_MEMORY
 from advnoise.options import Options, flag
 from advnoise.ui.server.menu import Menu
 from advnoise.ui.server.storage import Storage
@@ -20,6 +22,7 @@ UPLOAD_IT = (
     "Upload the photo itself, with handle_file(a path on your machine): "
     "this server opens no addresses, and no paths but those of its own uploads."
 )
+MOST_FURTHER_MODELS = MODELS_IN_MEMORY - 1
 WHY_GONE = "The server keeps files for under an hour, and none when it restarts."
 
 
@@ -39,7 +42,7 @@ def find_photo(source: object, storage: Storage) -> Path | None:
 @dataclass(frozen=True)
 class Request:
     photo: Path
-    model: str | Classifier
+    models: tuple[str | Classifier, ...]
     aim: Aim
     options: Options
 
@@ -51,17 +54,23 @@ class Request:
         model: str,
         target: Target,
         true_label: Target = None,
+        *,
+        also: Sequence[str] = (),
         **asked: Any,
     ) -> Self:
         aim = menu.labels(model).aim(target, true_label)
         # Before the library's wider limits, so that a refusal names the range that holds here.
         for setting in (settings.threshold(True), *find_method(asked.get("method")).settings):
             replace(setting, limits=setting.slider[:2]).checked(asked.get(setting.name))
-        return cls(photo, menu.model(model), aim, Options.checked(aim.target is not None, **asked))
+        if len(also) > MOST_FURTHER_MODELS:
+            raise InputError(f"Choose at most {MOST_FURTHER_MODELS} further models.")
+        models = tuple(map(menu.model, dict.fromkeys([model, *also])))
+        return cls(photo, models, aim, Options.checked(aim.target is not None, **asked))
 
     def command(self, labels: Labels) -> str:
         """The command line that gives the same file."""
-        if isinstance(self.model, Classifier):
+        names = [model for model in self.models if isinstance(model, str)]
+        if len(names) < len(self.models):
             return (
                 "# This model has no name for the command. Use advnoise.attack(..., model=yours)."
             )
@@ -69,6 +78,6 @@ class Request:
         words = ["advnoise", "attack", f"./{name}" if name.startswith(("-", "~")) else name]
         for name, classes in vars(self.aim).items():
             words += [flag(name), labels.spelling(classes)] if classes else []
-        if self.model != DEFAULT_MODEL:
-            words += ["--model", self.model]
+        if names != [DEFAULT_MODEL]:
+            words += [word for name in names for word in ("--model", name)]
         return shlex.join(words + self.options.flags())

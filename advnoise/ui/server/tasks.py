@@ -66,7 +66,7 @@ def result_path(request: Request, folder: Path) -> Path:
 
 
 def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Progress | Finished]:
-    photo, classifier = _photo(request.photo), load_model(request.model)
+    photo, classifier = _photo(request.photo), load_model(request.models)
     for step in search(photo, classifier, request.aim, request.options):
         if step.last or (folder / STOP_FILE).exists():
             break
@@ -93,13 +93,13 @@ def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Pro
 
 def comparison(request: Request, folder: Path) -> Iterator[Finished | None]:
     shared = {name: getattr(request.options, name) for name in COMPARED_UNDER}
-    photo, classifier = _photo(request.photo), load_model(request.model)
+    photo, classifier = _photo(request.photo), load_model(request.models)
     steps = comparisons.comparison_steps(photo, classifier, request.aim, None, **shared)
     yield from _each_outcome(steps, folder)
 
 
 def prices(request: Request, folder: Path) -> Iterator[Finished | None]:
-    photo, classifier = _photo(request.photo), load_model(request.model)
+    photo, classifier = _photo(request.photo), load_model(request.models)
     yield from _each_outcome(comparisons.price_steps(photo, classifier, request.aim), folder)
 
 
@@ -118,7 +118,7 @@ def findings(
     request: Request, _: Report, folder: Path, other_models: bool = False
 ) -> Iterator[Finding]:
     picture, photo = load_photo(result_path(request, folder)), _photo(request.photo)
-    yield from check.findings(picture, load_model(request.model), request.aim, photo, other_models)
+    yield from check.findings(picture, load_model(request.models), request.aim, photo, other_models)
 
 
 def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
@@ -129,7 +129,7 @@ def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
         result_path(request, folder): report.label_index,
     }
     for number, (source, index) in enumerate(sources.items()):
-        picture = heat_map(load_model(request.model), load_photo(source), index)
+        picture = heat_map(load_model(request.models), load_photo(source), index)
         yield pictures.write(picture, folder / f"heat-{number}.png")
 
 
