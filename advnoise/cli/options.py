@@ -2,7 +2,10 @@
 
 import inspect
 import json
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +18,8 @@ from advnoise.models.catalogue import DEFAULT_MODEL, is_script
 from advnoise.options import RULES, flag
 
 NOT_REACHED, BAD_INPUT = 1, 2
+
+_json_stream: ContextVar[Any] = ContextVar("json_stream", default=None)
 
 Command = Callable[..., None]
 Model = Any
@@ -55,7 +60,12 @@ def with_model(command: Command) -> Command:
             return command(model=first, **rest)
         from advnoise.models.loading import load_model  # torch is slow to import
 
-        return command(model=load_model([first, *more], weights=weights, labels=labels), **rest)
+        # What the user's own code prints is no part of the JSON.
+        context = copy_context()
+        context.run(_json_stream.set, sys.stdout)
+        with redirect_stdout(sys.stderr if rest.get("as_json") else sys.stdout):
+            loaded = load_model([first, *more], weights=weights, labels=labels)
+            return context.run(command, model=loaded, **rest)
 
     return _in_place_of(command, run, added)
 
@@ -110,7 +120,7 @@ def _parameter(
 
 
 def print_json(fields: dict[str, Any]) -> None:
-    typer.echo(json.dumps(fields))
+    typer.echo(json.dumps(fields), _json_stream.get())
 
 
 def print_row(cells: Sequence[str], widths: Sequence[int]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
@@ -45,8 +44,7 @@ class BlackBox(Classifier):
             (3, LIKELY_SIDE, LIKELY_SIDE), "box", RGB, (0,) * 3, (1 / 255,) * 3
         )
         rows = self._first_answers()
-        single = rows.shape[1] == 1
-        self._probabilities = outputs.are_probabilities(rows) and (single or outputs.sum_to_1(rows))
+        self._unit = self._probability_unit(rows)
         first, again, _ = self._as_logits(rows)
         self.labels = labels_for(labels, len(first))
         self.random = bool((first - again).abs().max() > JITTER * (first.max() - first.min()))
@@ -70,8 +68,22 @@ class BlackBox(Classifier):
                 errors.append(error)
         raise errors[0]
 
+    def _probability_unit(self, rows: Tensor) -> float | None:
+        """What certainty is in these scores: 1, or 100 for percentages. None for logits."""
+        if rows.shape[1] == 1:
+            return 1 if outputs.are_probabilities(rows) else None
+        for unit in 1, 100:
+            if outputs.are_probabilities(rows / unit) and outputs.sum_to_1(rows / unit):
+                return unit
+        if outputs.are_probabilities(rows):
+            raise InputError(
+                f"The scores of {self.name} lie in 0–1 but do not sum to 1. For a top few, add a "
+                "class for the rest; for sigmoids, return the logits or one class's score."
+            )
+        return None
+
     def _as_logits(self, rows: Tensor) -> Tensor:
-        return outputs.from_probabilities(rows) if self._probabilities else outputs.paired(rows)
+        return outputs.from_probabilities(rows / self._unit) if self._unit else outputs.paired(rows)
 
     def _rows(self, pictures: list[Image.Image]) -> Tensor:
         try:
@@ -91,7 +103,11 @@ class BlackBox(Classifier):
         return rows
 
 
-_numbers = partial(torch.asarray, dtype=torch.float64, device="cpu", copy=True)
+def _numbers(row: Any) -> Tensor:
+    numbers = torch.asarray(row, device="cpu")
+    if numbers.numel() == 1 and not numbers.is_floating_point():
+        raise TypeError("a class's index is no score")
+    return torch.asarray(row, dtype=torch.float64, device="cpu", copy=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +116,9 @@ class _Whole(Preprocessing):
 
     def __call__(self, picture: Image.Image) -> Tensor:
         return pipelines.as_levels(picture)
+
+    def from_fitted(self, picture: Image.Image) -> Tensor:
+        return self(picture)
 
     def axes(self, size: Size) -> tuple[Axis, Axis]:
         sides = [(length, round(length * LIKELY_SIDE / min(size))) for length in size[::-1]]

@@ -1,7 +1,7 @@
 """A model, its labels, and its exact verdict on a picture."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set, Sized
 from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any, Self
@@ -14,10 +14,10 @@ from advnoise.errors import InputError
 from advnoise.models import devices, inputs
 from advnoise.models.accelerate import Detached, accelerate, has_gradients
 from advnoise.models.labels import Aim, Labels, Prediction, imagenet
-from advnoise.models.modules import frozen_copy
+from advnoise.models.modules import InOwnPrecision, frozen_copy, half_precision
 from advnoise.models.outputs import Logits
 from advnoise.models.preprocessing import Preprocessing
-from advnoise.models.randomness import is_random
+from advnoise.models.randomness import holds_a_generator, is_random
 
 DRAWS = 20
 """Passes of a random model that make one answer."""
@@ -73,13 +73,15 @@ class Classifier:
                 f"A classifier needs a torch module, not {type(module).__name__}. "
                 "advnoise.BlackBox takes any function."
             )
+        if labels is not None and (isinstance(labels, str | Set) or not isinstance(labels, Sized)):
+            raise InputError("labels must be a list of names. Give a transform as transform=.")
         numbers: dict[str, Any] = {"size": size, "crop_pct": crop_pct, "crop_mode": crop_mode}
         numbers |= {"interpolation": interpolation, "mean": mean, "std": std}
         numbers = {key: value for key, value in numbers.items() if value is not None}
         if transform is not None and numbers:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
         self.name = name or getattr(module, "original_name", type(module).__name__)
-        build = partial(self._build, frozen_copy(module), labels, transform, numbers)
+        build = partial(self._build, frozen_copy(module).float(), labels, transform, numbers)
         chosen = device or devices.chosen_device()
         tried = chosen or devices.best_device()
         try:
@@ -92,6 +94,9 @@ class Classifier:
                 raise
             else:
                 raise InputError(f"The module cannot run on {tried}: {error}") from error
+        if dtype := half_precision(module):  # its own rounding can undo noise that only just works
+            own = InOwnPrecision(frozen_copy(self.module).to(dtype), dtype)
+            self.companions = (self.changed(module=own, name=f"{self.name} in {dtype}"),)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, {len(self.labels)} classes, on {self.device})"
@@ -116,7 +121,8 @@ class Classifier:
         return twin
 
     def relabelled(self, names: Names) -> Self:
-        return self.changed(labels=labels_for(names, len(self.labels)))
+        companions = tuple(companion.relabelled(names) for companion in self.companions)
+        return self.changed(labels=labels_for(names, len(self.labels)), companions=companions)
 
     def knowing(self, aim: Aim) -> "Classifier":
         """With an output for every class of the aim, which most models have anyway."""
@@ -176,7 +182,7 @@ class Classifier:
         if not logits.isfinite().all():
             raise InputError("The module's logits are not all finite.")
         self.labels = labels_for(labels, len(logits))
-        self.random = is_random(partial(self.exact, sample), self.device)
+        self.random = is_random(partial(self.exact, sample), self.device, holds_a_generator(module))
 
     def _sample(self, shape: Sequence[int]) -> Tensor:
         """A batch of one, with structure at every scale as a photo has."""
@@ -193,10 +199,13 @@ def labels_for(names: Names, count: int) -> Labels:
     """From a list, or from a dict either way round, as `id2label` and `class_to_idx` are."""
     if names is None:
         return imagenet() if count == 1000 else Labels([f"class {n}" for n in range(count)])
-    if isinstance(names, str):
-        raise InputError("labels must be a list of names, not one string.")
     if len(names) != count:
-        raise InputError(f"There are {len(names)} labels for the model's {count} classes.")
+        hint = "A single output takes two: the negative class first." * (
+            len(names) == count - 1 == 1
+        )
+        raise InputError(
+            f"There are {len(names)} labels for the model's {count} classes. {hint}".strip()
+        )
     if isinstance(names, Labels):
         return names
     if isinstance(names, Mapping):

@@ -49,7 +49,7 @@ def explained(batch: Tensor) -> Iterator[None]:
         raise
     except Exception as error:
         shape = "×".join(map(str, batch.shape))
-        raise InputError(f"The module fails on a batch of {shape}: {error}") from error
+        raise InputError(f"The module fails on a float32 batch of {shape}: {error}") from error
 
 
 def takes_batches(module: nn.Module, sample: Tensor) -> bool:

@@ -52,7 +52,7 @@ def load_model(
         if weights:
             return checkpoint.load(name, Path(weights).expanduser(), labels, device)
         if name == CLIP and labels is not None:
-            return clip.load(list(labels), device)  # type: ignore[arg-type]
+            return clip.load(labels, device)
         with _loading[name]:
             found = _load(name, device or chosen_device())
     else:
@@ -77,5 +77,12 @@ def _load(name: str, device: str | None) -> Classifier:
 
 
 def _together(classifiers: Sequence[Classifier]) -> Classifier:
-    first, *others = dict.fromkeys(member for each in classifiers for member in each.members)
-    return first.changed(companions=tuple(others)) if others else first
+    members = list(dict.fromkeys(member for each in classifiers for member in each.members))
+    if members == list(members[0].members):
+        return members[0]
+    names = [member.name for member in members]
+    first, *others = (
+        member.changed(name=f"{member.name} ({number})") if names.count(member.name) > 1 else member
+        for number, member in enumerate(members, 1)
+    )
+    return first.changed(companions=tuple(others))

@@ -2,14 +2,15 @@
 
 import contextlib
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from advnoise.errors import InputError
 from advnoise.models.accelerate.layers import duplicate, swap
 
 
 def frozen_copy(module: nn.Module) -> nn.Module:
-    """In float32 and eval mode, without what `torch.compile` and `DataParallel` wrap around it."""
+    """In eval mode, without what `torch.compile` and `DataParallel` wrap around it."""
     try:
         holder = nn.Sequential(duplicate(module))
     except Exception as error:
@@ -20,9 +21,25 @@ def frozen_copy(module: nn.Module) -> nn.Module:
     swap(holder, _unwrapped)
     with contextlib.suppress(NotImplementedError):  # an exported program has one mode only
         holder.eval()
-    for parameter in holder.float().parameters():
+    for parameter in holder.parameters():
         parameter.requires_grad = False
     return holder[0]
+
+
+class InOwnPrecision(nn.Module):
+    """Takes and gives float32 around a module in 16 bits."""
+
+    def __init__(self, module: nn.Module, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.module, self.dtype = module, dtype
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return self.module(batch.to(self.dtype)).float()
+
+
+def half_precision(module: nn.Module) -> torch.dtype | None:
+    dtypes = {parameter.dtype for parameter in module.parameters()}
+    return dtypes.pop() if dtypes in ({torch.float16}, {torch.bfloat16}) else None
 
 
 def _unwrapped(layer: nn.Module) -> nn.Module | None:

@@ -1,5 +1,6 @@
 """From whatever a module returns to logits."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch.overrides import TorchFunctionMode
 from advnoise.errors import InputError
 
 SCORE_KEYS = ("logits", "logit", "out", "output", "scores", "probs", "probabilities")
+_BESIDE = re.compile("aux|feat|embed|hidden")
+"""Keys of outputs that are not the answer."""
 _LINEAR_STEPS = ("Add", "Mm", "Convolution", "Mean", "Sum")
 _RESHAPES = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Clone", "ToCopy")
 
@@ -35,7 +38,7 @@ class Logits(nn.Module):
         # Probabilities round to 0 and 1, where gradients vanish. What they came from does not.
         with _LastSquashing() as last:
             scores = self._scores(batch)
-        same = last.output is not None and last.output.data_ptr() == scores.data_ptr()
+        same = last.output is not None and torch.equal(last.output.flatten(), scores.flatten())
         if same and last.input.numel() == scores.numel():
             return paired(last.input.reshape(scores.shape))
         return from_probabilities(scores)
@@ -84,18 +87,30 @@ def from_probabilities(rows: Tensor) -> Tensor:
     return (both + torch.finfo(torch.float32).tiny).log()
 
 
+def _is_row(part: Any) -> bool:
+    return isinstance(part, Tensor) and part.is_floating_point() and part.ndim in (1, 2)
+
+
 def _picked(output: Any, classes: int | None) -> Tensor:
-    """The scores among several outputs: by name, by the number of labels, or the only fit."""
+    """The scores among several outputs: by name, by the number of labels, or else the first."""
     output = getattr(output, "logits", output)
     if isinstance(output, Tensor):
         return output
     if isinstance(output, Mapping):
         named = [output[key] for key in SCORE_KEYS if key in output]
-        output = named[:1] or list(output.values())
+        rest = {key: value for key, value in output.items() if not _BESIDE.search(str(key))}
+        fitting = [key for key, value in rest.items() if _is_row(value)]
+        if (
+            not named
+            and len(fitting) != 1
+            and [rest[k].shape[-1] for k in fitting].count(classes) != 1
+        ):
+            raise InputError(
+                f'The module returns the keys {list(output)}. Name the scores "logits".'
+            )
+        output = named[:1] or list(rest.values())
     parts = output if isinstance(output, tuple | list) else []
-    rows = [
-        p for p in parts if isinstance(p, Tensor) and p.is_floating_point() and p.ndim in (1, 2)
-    ]
+    rows = list(filter(_is_row, parts))
     if not rows:
         raise InputError(f"The module returns {type(output).__name__}, with no tensor of logits.")
     rows = [row for row in rows if row.shape[-1] == classes] or rows
@@ -119,5 +134,5 @@ class _LastSquashing(TorchFunctionMode):
     ) -> Any:
         output = func(*args, **kwargs or {})
         if args and getattr(func, "__name__", "") in ("softmax", "sigmoid"):
-            self.input, self.output = args[0], output
+            self.input, self.output = args[0], output.detach().clone()  # it may be changed in place
         return output

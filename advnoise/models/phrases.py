@@ -19,7 +19,7 @@ class Phrases(Labels):
 
     @classmethod
     def checked(cls, names: Sequence[str]) -> Self:
-        if isinstance(names, str) or len(names) < 2:
+        if len(names) < 2:
             raise InputError(
                 "CLIP needs a list of two or more labels for a phrase to compete with."
             )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 PASSES = 3
 PASSES_IF_SUSPECT = 150
@@ -15,13 +15,20 @@ JITTER = 1e-4
 """The share of the logits' range by which a GPU's order of summing may move them."""
 
 
-def is_random(answer: Callable[[], Tensor], device: torch.device | None = None) -> bool:
-    """Whether `answer` varies. One that uses a global generator is asked many more times."""
+def is_random(
+    answer: Callable[[], Tensor], device: torch.device | None = None, suspect: bool = False
+) -> bool:
+    """Whether `answer` varies. One that is `suspect`, or uses a global generator, is asked more."""
     before = _generators(device)
     first = answer()
-    passes = PASSES if _generators(device) == before else PASSES_IF_SUSPECT
+    passes = PASSES_IF_SUSPECT if suspect or _generators(device) != before else PASSES
     tolerance = JITTER * (first.max() - first.min())
     return any((answer() - first).abs().max() > tolerance for _ in range(passes - 1))
+
+
+def holds_a_generator(module: nn.Module) -> bool:
+    kinds = random.Random, np.random.Generator, np.random.RandomState, torch.Generator
+    return any(isinstance(value, kinds) for m in module.modules() for value in vars(m).values())
 
 
 def _generators(device: torch.device | None) -> bytes:

@@ -38,6 +38,7 @@ class Ending:
     random: bool
     """Whether the model's answers are."""
     differentiable: bool
+    """Whether the model of the lost view is."""
     caveats: tuple[str, ...]
 
 

@@ -79,8 +79,10 @@ def _missed(report: Report) -> list[str]:
     sentences = [f"Not reached: {_shortfall(report)}."]
     if report.ending.random:
         sentences.append("The model is random, and the goal must hold in 95% of its draws.")
-    if report.ending.outcome is not Outcome.FLAT:
-        return [*sentences, METHODS[report.options.method].advice]
+    method = METHODS[report.options.method]
+    blind = method.needs_gradients and not report.ending.differentiable
+    if report.ending.outcome is not Outcome.FLAT and not blind:
+        return [*sentences, method.advice]
     cause = (
         "here, as it is after rounding or a threshold"
         if report.ending.differentiable
@@ -96,7 +98,8 @@ def _shortfall(report: Report) -> str:
         return f'the picture meets the goal, but "{ending.lost}" undoes it{where}'
     seen = next(verdict for verdict in report.models if verdict.model == ending.lost_on)
     left = report.true_label or report.before[0].description
-    subject = f'"{report.target}"' if report.target else f'anything but "{left}"'
+    others = f'anything but "{left}"' if seen is report.models[0] else "any other class"
+    subject = f'"{report.target}"' if report.target else others
     threshold = report.options.threshold
     needed = f" of the {threshold * 100:g}% needed" if seen.probability < threshold else ""
     progress = f"{subject} got to {percent(seen.probability)}{needed}{where}"

@@ -38,7 +38,7 @@ def summarised(
         lost_on=lost.classifier.name if lost else None,
         met_before=task.met_before,
         random=any(model.random for model in task.goals),
-        differentiable=all(model.differentiable for model in task.goals),
+        differentiable=lost is None or lost.classifier.differentiable,
         caveats=tuple(dict.fromkeys(model.caveat for model in task.goals if model.caveat)),
     )
     result = Result(

@@ -58,9 +58,17 @@ def test_gradient_methods_refuse_a_black_box_and_name_square(method):
         (lambda pictures: [[np.nan, 1]], "row of finite scores"),
         (lambda pictures: [{"label": "cat", "score": 1}], "same order"),
         (lambda pictures: 1 / 0, "ZeroDivisionError"),
+        (lambda pictures: [3], "row of finite scores"),
+        (lambda pictures: [[0.6, 0.2, 0]], "do not sum to 1"),
         ("model.onnx", "function"),
     ],
 )
 def test_a_function_that_gives_no_scores_is_refused(function, cause):
     with pytest.raises(advnoise.InputError, match=cause):
         advnoise.BlackBox(function)
+
+
+def test_percentages_are_probabilities_and_a_black_box_can_be_checked():
+    box = advnoise.BlackBox(lambda pictures: [[54, 46]] * len(pictures))
+    findings = advnoise.check(grey(), 0, model=box)
+    assert [finding.probability for finding in findings] == pytest.approx([0.54] * len(findings))

@@ -28,7 +28,7 @@ def test_the_users_module_comes_back_untouched():
     ("module", "options", "cause"),
     [
         (nn.Sequential(small_network(), nn.Sigmoid()), {}, "sigmoid"),
-        (nn.Conv2d(4, 2, 3), {}, "fails on a batch of 1×3×32×32"),
+        (nn.Conv2d(4, 2, 3), {}, "fails on a float32 batch of 1×3×32×32"),
         (nn.Identity(), {}, "shape"),
         (print, {}, "torch module"),
         (small_network(), {"labels": ["a"]}, "1 labels"),

@@ -180,3 +180,42 @@ def test_a_gpu_that_cannot_be_used_gives_one_line_and_the_cpu(monkeypatch, caplo
     assert caplog.messages == [
         "Using the CPU, since cuda failed: CUDA error: no kernel image is available"
     ]
+
+
+def test_an_auxiliary_output_is_not_taken_for_the_answer():
+    model = advnoise.Classifier(Around(after=lambda z: {"aux": -z, "pred": z}), **ON_PIXELS)
+    assert advnoise.classify(PHOTO, model)[0].index == network()(BATCH).argmax()
+    with pytest.raises(advnoise.InputError, match="keys"):
+        advnoise.Classifier(Around(after=lambda z: {"colour": -z, "shape": z}), **ON_PIXELS)
+
+
+def test_a_prior_applied_in_place_after_the_softmax_counts():
+    def with_prior(logits):
+        chances = (logits / 30).softmax(1).mul_(torch.tensor([1, 9, 1, 1]))
+        return chances.div_(chances.sum())
+
+    module = Around(after=with_prior)
+    top = advnoise.classify(PHOTO, advnoise.Classifier(module, **ON_PIXELS))[0]
+    assert top.probability == pytest.approx(module(BATCH).max().item(), abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_seldom_randomness_from_a_modules_own_generator_is_noticed(seed):
+    class Flips(Around):
+        def forward(self, batch):
+            return self.network(batch.flip(3) if self.generator.random() < 0.1 else batch)
+
+    module = Flips()
+    module.generator = np.random.default_rng(seed)
+    assert advnoise.Classifier(module, **ON_PIXELS).random
+
+
+@pytest.mark.parametrize("target", range(4))
+def test_a_module_in_bfloat16_agrees_in_its_own_precision(target):
+    module = network().bfloat16()
+    result = advnoise.attack(
+        PHOTO, target, model=advnoise.Classifier(module, **ON_PIXELS), threshold=0
+    )
+    assert result.success
+    logits = module(to_tensor(result.image)[None].bfloat16())[0]
+    assert (logits >= logits[target]).sum() == 1

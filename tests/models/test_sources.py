@@ -70,10 +70,15 @@ def test_a_module_with_its_transform(folder, pets):
 
 
 @pytest.mark.parametrize("name", ["model", "module"])
-def test_a_script(name, folder, pets, monkeypatch):
-    lines = [*OWN.splitlines()[:-1], 'labels = ["cat", "dog", "fish"]', "print('loaded')"]
+def test_a_script(name, folder, pets, monkeypatch, capsys):
+    lines = [
+        *OWN.splitlines()[:-1],
+        'labels = ["cat", "dog", "fish"]',
+        "module.register_forward_hook(lambda *_: print('called'))",
+    ]
     Path("pets.py").write_text("\n".join(lines))
-    assert command(SCRIPT.replace(":model", f":{name} --method pgd"), monkeypatch) == 0
+    assert command(SCRIPT.replace(":model", f":{name} --method pgd --json"), monkeypatch) == 0
+    assert json.loads(capsys.readouterr().out)["label"] == "fish"
     assert fish(pets, "cat.adv.png") >= 0.9
 
 
@@ -118,6 +123,8 @@ def test_checkpoints_as_training_scripts_save_them(name, save, tmp_path):
         ("--model bad.py", "bad.py:model"),
         ("--model bad.py:other", 'no "other"'),
         ("--model bad.py:broken", "ZeroDivisionError"),
+        ("--model bad.py:Net", "is a class"),
+        ("--model resnet18.nope --weights pets.pt", "does not fit"),
         ("--model bad.py:number", "gives int"),
         ("--model vit_base_patch32_clip_224.openai", "embedding"),
         ("--model vit_small_patch14_dinov2.lvd142m", "no classifier"),
@@ -125,7 +132,7 @@ def test_checkpoints_as_training_scripts_save_them(name, save, tmp_path):
 )
 def test_models_that_cannot_be_used(arguments, cause, folder, monkeypatch, capsys):
     torch.save(nn.Linear(2, 2), "whole.pt")
-    Path("bad.py").write_text("number = 3\nbroken = lambda: 1 / 0")
+    Path("bad.py").write_text("number, Net = 3, dict\nbroken = lambda: 1 / 0")
     assert command(f"advnoise classify assets/cat.png {arguments}", monkeypatch) == 2
     assert cause in capsys.readouterr().err
 
@@ -211,6 +218,22 @@ def test_clip_takes_any_words_and_says_what_they_compete_with(small_clip):
     assert advnoise.check(result.image, "a slice of pizza", model=names["model"])[0].holds
     with pytest.raises(advnoise.InputError, match="too long"):
         advnoise.stream(grey(), "very " * 99, model=names["model"])
+
+
+def test_other_labels_for_a_loaded_clip_are_embedded_anew(small_clip):
+    model = advnoise.load_model(
+        advnoise.load_model("clip", labels=["a", "b"]), labels={0: "c", 1: "d"}
+    )
+    fresh = advnoise.load_model("clip", labels=["c", "d"])
+    assert advnoise.classify(CAT, model) == advnoise.classify(CAT, fresh)
+
+
+def test_a_checkpoint_is_tried_with_its_architectures_normalisation(tmp_path):
+    weights = {f"model.{k}": v for k, v in timm.create_model("test_vit").state_dict().items()}
+    torch.save({"state_dict": weights | {"criterion.weight": torch.ones(3)}}, tmp_path / "w.pt")
+    members = advnoise.load_model("test_vit", weights=tmp_path / "w.pt").members
+    squashed = [m.preprocess.std[0] for m in members if m.preprocess.crop_mode == "squash"]
+    assert squashed == pytest.approx([0.5, 0.229])
 
 
 def test_clips_labels_are_embedded_once(small_clip, monkeypatch):

@@ -35,7 +35,7 @@ class Visit:
         return self.page.get_by_label(f"range slider for {label}", exact=True)
 
     def box(self, label):
-        return self.page.get_by_role("checkbox", name=label)
+        return self.page.get_by_label(label)
 
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
@@ -46,6 +46,7 @@ class Visit:
     def choose(self, label, option):
         self.page.get_by_label(label, exact=True).click()
         self.page.get_by_role("option", name=option, exact=True).click()
+        expect(self.page.get_by_role("listbox")).to_have_count(int(label == "Also fool"))
 
     def aim(self, text):
         self.target.click()

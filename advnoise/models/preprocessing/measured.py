@@ -50,7 +50,7 @@ class Transform:
         if tensor[0].numel() > MOST_INPUT_PIXELS:
             raise InputError(
                 f"The transform gives {tensor.shape[2]}×{tensor.shape[1]} pixels; the limit for a "
-                "model's input is one megapixel. Add a Resize to it."
+                "model's input is one megapixel. Resize it to a fixed size, or crop."
             )
         return tensor
 
@@ -81,7 +81,9 @@ class Measured(Preprocessing):
         estimates = [replace(first, interpolation=f) for f in (*PILLOW_FILTERS, *ALIASING_FILTERS)]
         errors = [max(map(estimate._error, speckles)) for estimate in estimates]
         if not min(errors) <= MOST_ERROR:
-            raise _cannot_follow("does something else too, such as a blur or an equalisation")
+            raise _cannot_follow(
+                "does something else too, such as a blur, a mirrored border or an equalisation"
+            )
         return estimates[errors.index(min(errors))]
 
     def __call__(self, picture: Image.Image) -> Tensor:
@@ -151,6 +153,7 @@ def _speckle(size: Size) -> Image.Image:
 
 def _cannot_follow(cause: str) -> InputError:
     return InputError(
-        f"Gradients can follow a resize, a crop, padding and a scaling. The transform {cause}. "
+        f"Gradients can follow a resize, a crop, a plain border and a scaling. "
+        f"The transform {cause}. "
         'Move that step into the module, or use advnoise.BlackBox with the method "square".'
     )

@@ -1,6 +1,9 @@
 """A known architecture with the user's own weights."""
 
-from collections.abc import Iterator, Mapping
+import argparse
+from collections.abc import Mapping
+from dataclasses import astuple
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,94 +16,87 @@ from torch import Tensor, nn
 from advnoise.errors import InputError
 from advnoise.models.classifier import Classifier, Names
 from advnoise.models.preprocessing.standard import Standard
-from advnoise.models.sources import first_line, timm_models
+from advnoise.models.sources import timm_models
 
-WRAPPERS = ("state_dict_ema", "model_ema", "state_dict", "model_state_dict", "model", "net")
-"""Keys under which training scripts save the weights, the averaged ones first."""
+WRAPPERS = ("state_dict", "model_state_dict", "model", "net", "state_dict_ema", "model_ema")
+"""Keys under which training scripts save the weights. The first that a file has is taken."""
+OTHERWISE = "Load it in your own script, and give that as FILE.py:NAME."
 
 
 def load(architecture: str, path: Path, labels: Names, device: str | None = None) -> Classifier:
     """A checkpoint does not say how it is shown pictures, so a run must hold in each usual way."""
-    module, own = _fitted(architecture, _weights(path), path)
-    side = own.get("size", (224, 224))
-    usual = {
-        "Resize and CenterCrop": Standard.checked(size=side, crop_pct=0.875),
-        f"Resize({side})": Standard.checked(size=side, crop_pct=1, crop_mode="squash"),
-    }
+    key, weights = _weights(path)
+    module, own = _fitted(architecture, weights, path)
     first = Classifier(module, labels, **own, name=path.name, device=device)
-    if not own:
-        del usual["Resize and CenterCrop"]
-    companions = tuple(
-        first.changed(preprocess=preprocess, name=f"{path.name} after {name}")
-        for name, preprocess in usual.items()
-        if vars(preprocess) != {key: getattr(first.preprocess, key) for key in vars(preprocess)}
-    )
+    size = first.preprocess.input_size[1:]
+    statistics: dict[str, Any] = {"": {"mean": first.preprocess.mean, "std": first.preprocess.std}}
+    statistics[" with ImageNet's normalisation"] = {}
+    framings: dict[str, Any] = {"Resize and CenterCrop": {"crop_pct": 0.875}}
+    framings[f"Resize({size})"] = {"crop_pct": 1, "crop_mode": "squash"}
+    members = {astuple(first.preprocess): first}
+    for (scaled, scaling), (framed, framing) in product(statistics.items(), framings.items()):
+        preprocess = Standard.checked(size=size, **scaling, **framing)
+        name = f"{path.name} after {framed}{scaled}"
+        members.setdefault(astuple(preprocess), first.changed(preprocess=preprocess, name=name))
     caveat = (
-        "A checkpoint does not hold its transform, so the usual ones were checked. "
-        "For yours alone, give a Classifier as FILE.py:NAME."
+        f"A checkpoint does not hold its transform, so the usual ones for {size[1]}×{size[0]} "
+        f"pixels were checked{key and f', on the weights under {key!r}'}. "
+        "For yours, give a Classifier as FILE.py:NAME."
     )
-    return first.changed(companions=companions, caveat=caveat)
+    return first.changed(companions=tuple(members.values())[1:], caveat=caveat)
 
 
-def _weights(path: Path) -> dict[str, Tensor]:
+def _weights(path: Path) -> tuple[str, dict[str, Tensor]]:
+    """The key that they lie under, and the weights."""
     if not path.is_file():
         raise InputError(f'The weights "{path}" do not exist.')
     try:
-        saved: Any = (
-            safetensors.torch.load_file(path)
-            if path.suffix.lower() == ".safetensors"
-            else torch.load(path, map_location="cpu", weights_only=True)
-        )
+        with torch.serialization.safe_globals([argparse.Namespace]):
+            saved: Any = (
+                safetensors.torch.load_file(path)
+                if path.suffix.lower() == ".safetensors"
+                else torch.load(path, map_location="cpu", weights_only=True)
+            )
     except Exception as error:
         raise InputError(
-            f'"{path.name}" is not a plain checkpoint: save `model.state_dict()`, or load it in '
-            f"your own script and give that as FILE.py:NAME. ({first_line(error)[:120]})"
+            f'"{path.name}" is not a plain checkpoint: it is damaged, or holds objects that only '
+            f"running its code could rebuild. {OTHERWISE}"
         ) from error
-    while isinstance(saved, Mapping) and (
-        inner := next((saved[key] for key in WRAPPERS if isinstance(saved.get(key), Mapping)), None)
-    ):
-        saved = inner
-    items = saved.items() if isinstance(saved, Mapping) else ()
-    weights = {str(key): value for key, value in items if isinstance(value, Tensor)}
-    if not any(value.ndim > 1 for value in weights.values()):
+    saved = saved if isinstance(saved, Mapping) else {}
+    key = next((key for key in WRAPPERS if isinstance(saved.get(key), Mapping)), "")
+    items = (saved[key] if key else saved).items()
+    weights = {str(name): value for name, value in items if isinstance(value, Tensor)}
+    if not weights:
         raise InputError(f'"{path.name}" holds no weights, neither bare nor under "state_dict".')
-    # What DataParallel, torch.compile and Lightning put before every name.
-    while len(heads := {key.partition(".")[0] for key in weights}) == 1 and "." in min(weights):
-        weights = {key.removeprefix(f"{min(heads)}."): value for key, value in weights.items()}
-    return weights
+    return key, weights
 
 
 def _fitted(
     architecture: str, weights: dict[str, Tensor], path: Path
 ) -> tuple[nn.Module, dict[str, Any]]:
     """The first library's model that takes the weights, and that library's preprocessing for it."""
-    causes = []
-    for module, config in _candidates(architecture, weights):
-        try:
-            module.load_state_dict(weights)
-        except RuntimeError as error:
-            causes.append(" ".join(str(error).split()[6:])[:200])
-        else:
-            return module, config
-    if not causes:
-        raise InputError(f'Neither timm nor torchvision has the architecture "{architecture}".')
-    raise InputError(
-        f'"{path.name}" does not fit {architecture}: {causes[0]}… '
-        "For a model that you changed, build it in a script and give that as FILE.py:NAME."
-    )
-
-
-def _candidates(
-    architecture: str, weights: dict[str, Tensor]
-) -> Iterator[tuple[nn.Module, dict[str, Any]]]:
-    makers: list[Any] = []
-    if timm.is_model(architecture):
-        makers.append(timm.create_model)
+    makers: list[Any] = [timm.create_model] * timm.is_model(architecture)
     if architecture in torchvision.models.list_models(torchvision.models):
         makers.append(torchvision.models.get_model)
+    if not makers:
+        raise InputError(f'Neither timm nor torchvision has the architecture "{architecture}".')
+    causes = []
     for make in makers:
-        with torch.device("meta") if make is timm.create_model else torch.device("cpu"):
+        try:
             usual = make(architecture).state_dict()
-        head = [key for key, value in usual.items() if value.ndim > 1][-1]
-        module = make(architecture, num_classes=len(weights.get(head, usual[head])))
-        yield module, timm_models.data_config(module) if make is timm.create_model else {}
+            own = _without_prefix(weights, next(iter(usual)))
+            head = [name for name, value in usual.items() if value.ndim > 1][-1]
+            module = make(architecture, num_classes=len(own.get(head, usual[head])))
+            module.load_state_dict(own)
+        except RuntimeError as error:
+            causes.append(" ".join(str(error).split())[:240])
+        else:
+            return module, timm_models.data_config(module) if make is timm.create_model else {}
+    raise InputError(f'"{path.name}" does not fit {architecture}: {causes[0]}… {OTHERWISE}')
+
+
+def _without_prefix(weights: dict[str, Tensor], first: str) -> dict[str, Tensor]:
+    """DataParallel, torch.compile and Lightning put something before every name."""
+    prefixes = (name.removesuffix(first) for name in weights if f".{name}".endswith(f".{first}"))
+    prefix = min(prefixes, key=len, default="")
+    return {name.removeprefix(prefix): v for name, v in weights.items() if name.startswith(prefix)}

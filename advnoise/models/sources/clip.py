@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import huggingface_hub
 import numpy as np
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from advnoise.errors import InputError
 from advnoise.images.files import whole_file
 from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY
-from advnoise.models.classifier import Classifier
+from advnoise.models.classifier import Classifier, Names, labels_for
 from advnoise.models.labels import Aim, Labels
 from advnoise.models.phrases import Phrases, imagenet_phrases
 from advnoise.models.sources import fetching
@@ -23,13 +23,17 @@ PROMPT = "a photo of {}"
 TEXTS_AT_ONCE = 100
 
 
-def load(labels: Sequence[str] | None = None, device: str | None = None) -> Classifier:
+def load(labels: Names = None, device: str | None = None) -> Classifier:
     import open_clip  # slow to import
 
-    phrases = imagenet_phrases() if labels is None else Phrases.checked(labels)
+    phrases = imagenet_phrases() if labels is None else _phrases(labels)
     with fetching(CLIP):
         model: Any = open_clip.create_model(f"hf-hub:{CLIP_REPOSITORY}")
     return Clip(model, open_clip.tokenize, phrases, device)
+
+
+def _phrases(names: Any) -> Phrases:
+    return Phrases.checked(labels_for(names, len(names)).names)
 
 
 class Clip(Classifier):
@@ -44,12 +48,17 @@ class Clip(Classifier):
         self._tower = Classifier(tower, crop_pct=1, **config, name=CLIP, device=device)
         vars(self).update(vars(self._tower))
         self._texts = _Texts(model, tokenize)
-        self.labels, self.caveat = labels, f"Probabilities are among {labels.origin}."
-        self.module = _Similarity(self._tower.module, self._texts.cached(labels.names))
-        self.module.to(self.device)
+        vars(self).update(self._among(labels))
+
+    def relabelled(self, names: Names) -> Self:
+        return self.changed(**self._among(_phrases(names)))
 
     def knowing(self, aim: Aim) -> Classifier:
-        phrase = aim.target or aim.true_label
+        if aim.true_label and aim.true_label.index == len(self.labels):
+            raise InputError(
+                f'"{aim.true_label.name}" is none of CLIP\'s labels, so it cannot be left.'
+            )
+        phrase = aim.target
         if phrase is None or phrase.index != len(self.labels):
             return self
         texts = torch.cat([self._embeddings, self._texts([phrase.name]).to(self.device)])
@@ -61,6 +70,15 @@ class Clip(Classifier):
 
     def fast(self, shape: Sequence[int] | None = None) -> nn.Module:
         return _Similarity(self._tower.fast(shape), self._embeddings)
+
+    def _among(self, labels: Phrases) -> dict[str, Any]:
+        texts = self._texts.cached(labels.names).to(self.device)
+        caveat = f"Probabilities are among {labels.origin}."
+        return {
+            "labels": labels,
+            "caveat": caveat,
+            "module": _Similarity(self._tower.module, texts),
+        }
 
     @property
     def _embeddings(self) -> Tensor:

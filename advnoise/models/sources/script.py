@@ -2,9 +2,9 @@
 
 import importlib.util
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from torch import nn
 
@@ -21,11 +21,13 @@ def load(source: str, labels: Names = None, device: str | None = None) -> Classi
     if not path.is_file():
         raise InputError(f'"{file}" does not exist.')
     try:
-        with redirect_stdout(sys.stderr):  # what it prints is no part of the command's JSON
+        with patch.object(sys, "argv", [file]):  # it may parse arguments of its own
             defined = _run(path)
             if name not in defined:
                 raise InputError(f'"{file}" defines no "{name}".')
             found = defined[name]
+            if isinstance(found, type):
+                raise InputError(f'"{name}" is a class, without weights. Name the trained model.')
             if callable(found) and not isinstance(found, nn.Module):
                 found = found()
     except InputError:

@@ -108,7 +108,7 @@ def _figure(_: Run, paths: Sequence[Path]) -> str:
 
 def _findings(run: Run, findings: Sequence[Finding]) -> str:
     aim, options = run.report.aim, run.request.options
-    chances = {finding.edit: finding.probability or 0 for finding in findings}
+    chances = {f.edit: f.probability or 0 for f in findings if f.model == run.report.model}
     qualities = sorted(edits.JPEG_QUALITIES)
     points = [(q, chances[f"JPEG {q}"]) for q in qualities if f"JPEG {q}" in chances]
     plot = charts.lines(

@@ -61,7 +61,7 @@ class Visitor:
 
     def keep_past_like(self, request: Request) -> None:
         """Earlier runs stay in the plots for as long as they answer the same question."""
-        question = attrgetter("photo", "model", "aim")
+        question = attrgetter("photo", "models", "aim")
         alike = [entry for entry in self.past if question(entry[1].request) == question(request)]
         self.past = alike[-PAST_RUNS:]
 
