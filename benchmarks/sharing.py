@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from PIL import Image
 
@@ -12,6 +13,11 @@ from benchmarks.cases import cases_of, probabilities
 from benchmarks.report import share, table
 
 Filter = Image.Resampling
+MODES: dict[str, dict[str, Any]] = {
+    "Default": {},
+    "`survive=True`": {"survive": True},
+    "With `hide=False`": {"survive": True, "hide": False},
+}
 UNREHEARSED: dict[str, edits.Edit] = {
     "WebP 80": lambda picture: edits.webp(picture, 80),
     "AVIF 75": lambda picture: edits.decode(edits.encode(picture, "avif", quality=75, speed=10)),
@@ -26,16 +32,18 @@ def measure(photos: Sequence[Path]) -> str:
     runs = []
     for path in photos:
         target = cases_of(path)[0].target
-        runs.append([advnoise.attack(path, target, survive=survive) for survive in (False, True)])
+        runs.append([advnoise.attack(path, target, **options) for options in MODES.values()])
     sides = list(zip(*runs, strict=True))
+    times = [[r.seconds / run[0].seconds for r in run] for run in runs]
+    gains = [hidden.visibility - even.visibility for _, hidden, even in runs]
     rows: list[Sequence[object]] = [
         ["Reached", *(share([result.success for result in side]) for side in sides)],
         ["Median L2", *(median(result.l2 for result in side) for side in sides)],
         ["Largest L2", *(max(result.l2 for result in side) for side in sides)],
-        ["Time ÷ default, median", 1, median(b.seconds / a.seconds for a, b in runs)],
-        ["Time ÷ default, largest", 1, max(b.seconds / a.seconds for a, b in runs)],
+        ["Median SSIMULACRA 2", *(median(result.visibility for result in side) for side in sides)],
+        ["Time ÷ default, median", *(median(column) for column in zip(*times, strict=True))],
     ]
-    totals: list[list[bool]] = [[], []]
+    totals: list[list[bool]] = [[] for _ in sides]
     for name, edit in UNREHEARSED.items():
         kept = [
             [int(probabilities(edit(r.image)).argmax()) == r.target_index for r in side]
@@ -44,4 +52,7 @@ def measure(photos: Sequence[Path]) -> str:
         rows.append([f"Target kept: {name}", *map(share, kept)])
         totals = [total + new for total, new in zip(totals, kept, strict=True)]
     rows.append(["Target kept: all four", *map(share, totals)])
-    return table("Surviving edits", ["", "Default", "`survive=True`"], rows)
+    by_photo = table(
+        "What `hide` gains", ["", *(path.stem for path in photos)], [["SSIMULACRA 2", *gains]]
+    )
+    return f"{table('Surviving edits', ['', *MODES], rows)}\n{by_photo}"

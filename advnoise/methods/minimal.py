@@ -181,7 +181,7 @@ METHOD = Method(
         settings.step_size(
             STEP_SIZE, (0.05, 5, 0.05), "The longest L2 step. All steps grow with it."
         ),
-        settings.iterations(36),
+        settings.iterations(35),
     ),
     summary="Shrinks the noise at every iteration, then adds just enough gradient to land on the "
     "goal's boundary again. It has a verified picture early, and more iterations give less noise.",

@@ -90,7 +90,7 @@ class Grid:
     def perturbation(self, noise: Tensor) -> Perturbation:
         levels = (noise.detach() * 255).round_().to(torch.int16)
         corner = self.columns.start, self.rows.start
-        return Perturbation(levels.permute(1, 2, 0).contiguous().cpu().numpy(), corner, self.cell)
+        return Perturbation(levels.cpu().permute(1, 2, 0).numpy(), corner, self.cell)
 
     def noise(self, perturbation: Perturbation) -> Tensor:
         return self._channels_first(perturbation.levels)

@@ -27,14 +27,14 @@ class Perturbation:
 
     def add_to(self, photo: Image.Image) -> Image.Image:
         """A copy of the photo with the noise added, and clipped to 0–255."""
-        picture = photo.copy()
+        picture, every = photo.copy(), np.ascontiguousarray(self.levels)
         left, top, right, bottom = self.box(photo.size)
         band = max(BAND_PIXELS // ((right - left) * self.cell), 1)
         for row in range(0, len(self.levels), band):
             y = top + row * self.cell
             if y >= bottom:
                 break
-            levels = self.levels[row : row + band].repeat(self.cell, 1)[:, None, : right - left]
+            levels = every[row : row + band].repeat(self.cell, 1)[:, None, : right - left]
             strip = photo.crop((left, y, right, y + len(levels) * self.cell))
             pixels = np.asarray(strip).reshape(len(levels), self.cell, -1, 3)
             up, down = levels.clip(0).astype(np.uint8), (-levels).clip(0).astype(np.uint8)

@@ -15,8 +15,8 @@ from advnoise.noise.grid import Grid
 from advnoise.noise.resizer import Resizer
 from advnoise.search.eot import EOT
 
-GAP_ALLOWANCE = 1.0
-"""A factor on the gap between pipelines, which changes between verifications."""
+GAP_GROWTH, GAP_JITTER = 1.15, 0.04
+"""The gap between pipelines widens as the noise is fitted to one, and varies from step to step."""
 DRAWS_A_STEP = 4
 """Passes of a random model for each gradient."""
 
@@ -39,10 +39,12 @@ class Reader(ABC):
         alike = [sight for sight in sights if sight.view.alike(saved.view)]
         leads = [torch.stack([goal.lead(row) for row in sight.draws]) for sight in alike]
         odds = torch.stack([goal.log_odds(row) for row in saved.draws])
+        same_input = all(torch.equal(sight.draws, saved.draws) for sight in alike)
         if len(every := torch.cat(leads)) > 1:
+            gap = (leads[0].mean() - every.min()).item()
             self.goal = replace(
                 goal,
-                confidence=GAP_ALLOWANCE * (leads[0].mean() - every.min()).item(),
+                confidence=GAP_GROWTH * gap + GAP_JITTER * (not same_input),
                 spare_odds=(odds.mean() - odds.min()).item(),
             )
 

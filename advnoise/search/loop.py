@@ -19,15 +19,17 @@ from advnoise.noise.perturbation import Perturbation
 from advnoise.options import Options
 from advnoise.reports.records import Record
 from advnoise.search.result import Result, Step
-from advnoise.search.shortlist import Candidate, shortlisted
+from advnoise.search.shortlist import Candidate, shortlisted, worth_trying
 from advnoise.search.summary import summarised
 from advnoise.search.task import Task, checked_aims
 from advnoise.search.verification import Verdict
 
-CALIBRATE_EVERY = 14
+CALIBRATE_EVERY = 20
 """Iterations between looks at a real picture, once one is verified. Each costs a few gradients."""
 VERIFY_EVERY = 40
 """Iterations until such a look takes in every view, and so can give a better result."""
+GRACE = 8
+"""Iterations that a run which was given no limit may add, to verify its last noise."""
 AMPLIFICATIONS = 1, 1.12, 1.25, 1.45
 
 
@@ -79,8 +81,7 @@ class _Search:
         untouched = self._verify(self.kept).sights if encoded or task.met_before else task.clean
         if self.best is None:
             outcome = yield from self._iterate(task.problem(untouched, start))
-        while self.waiting:
-            self._verify(self.waiting.pop(0))
+        self._verify_waiting()
         result = self._result(self.best or self._verify(self.kept), outcome)
         noise = self.grid.perturbation(self.kept.noise)
         yield Step(**vars(result.history[-1]), result=result, noise=noise, last=True)
@@ -100,13 +101,31 @@ class _Search:
             record = self._record(probe.logits, self.grid.l2(probe.noise))
             if self.best and not (self.method.shrinks or self.options.keep_going):
                 return Outcome.REACHED
-            if iteration >= self.options.iterations * (1 if self.best else self.options.overtime):
-                if self.options.survive and self.method.shrinks:
-                    self.waiting = self._amplified(probe)
+            if self._is_spent(probe, iteration):
                 return Outcome.SPENT
             if self.best and self.best is not best:
                 result = self._result(self.best, Outcome.REACHED)
             yield Step(**vars(record), result=result, noise=self.grid.perturbation(probe.noise))
+
+    def _is_spent(self, probe: Probe, iteration: int) -> bool:
+        options = self.options
+        if iteration < options.iterations * (1 if self.best else options.overtime):
+            return False
+        if options.survive and self.method.shrinks:
+            self.waiting = self._amplified(probe)
+        elif options.overtime > 1 and iteration < options.iterations + GRACE:
+            # Rather than fall back to an early, much larger picture, mend the one that just missed.
+            if self.waiting and (verdict := self._verify(tried := self.waiting[0])).lost:
+                self.task.calibrate(tried.noise, verdict)
+                self.waiting = []
+            return self.best is None or self.verified >= options.iterations - 1
+        return True
+
+    def _verify_waiting(self) -> None:
+        while self.waiting:
+            tried = self.waiting.pop(0)
+            shortfall = self._verify(tried).shortfall
+            self.waiting = worth_trying(self.waiting, tried.margin + shortfall)
 
     def _consider(self, probe: Probe, iteration: int) -> Probe:
         """Note a probe that could be the result. Returns it with whatever was learnt about it."""
@@ -118,7 +137,7 @@ class _Search:
         if candidate.margin < SLACK or (self.best and cost >= self.kept.cost):
             return probe
         self.waiting = shortlisted([*self.waiting, candidate])
-        near_the_end = iteration > self.options.iterations - CALIBRATE_EVERY // 2
+        near_the_end = iteration > self.options.iterations - CALIBRATE_EVERY // 4
         if self.best and (iteration < self.looked + CALIBRATE_EVERY or near_the_end):
             return probe
 
@@ -127,7 +146,9 @@ class _Search:
             verdict = self._verify(tried)
         else:
             verdict = self.task.verify(tried.noise, fully=False)
-            self.waiting = [tried] if verdict.lost is None else self.waiting
+            self.waiting = (
+                [replace(tried, margin=math.inf)] if verdict.lost is None else self.waiting
+            )
         true = self.task.calibrate(tried.noise, verdict)
         if tried is not candidate:
             return probe
@@ -138,14 +159,17 @@ class _Search:
         """Among drawn views the cheapest candidate was only lucky. The last has met the most draws,
         and if it just misses, the same noise a little louder mostly holds."""
         noises = (self.grid.rounded(factor * last.noise) for factor in AMPLIFICATIONS)
-        louder = (Candidate(noise, last.margin, self.grid.l2(noise)) for noise in noises)
+        louder = (Candidate(noise, math.inf, self.grid.l2(noise)) for noise in noises)
         return [each for each in louder if self.best is None or each.cost < self.kept.cost]
 
     def _verify(self, candidate: Candidate) -> Verdict:
         verdict = self.task.verify(candidate.noise)
         if verdict.lost is None:
             self.best, self.kept, self.waiting = verdict, candidate, []
-            self.verified, self.first_success = self.looked, self.first_success or self._seconds()
+            self.verified, self.first_success = (
+                len(self.history),
+                self.first_success or self._seconds(),
+            )
         return verdict
 
     def _seconds(self) -> float:

@@ -24,3 +24,8 @@ def shortlisted(candidates: list[Candidate]) -> list[Candidate]:
         if not kept or candidate.margin > kept[-1].margin + SAFER:
             kept.append(candidate)
     return kept if len(kept) <= LENGTH else [*kept[: LENGTH - 1], kept[-1]]
+
+
+def worth_trying(shortlist: list[Candidate], margin: float) -> list[Candidate]:
+    """After a miss: those with the margin that it would have taken, or else the safest."""
+    return [candidate for candidate in shortlist if candidate.margin >= margin] or shortlist[-1:]

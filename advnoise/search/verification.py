@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from PIL import Image
 
 from advnoise.methods.goal import SLACK
@@ -22,20 +23,23 @@ class Verdict:
     sights: Sequence[Sight]
     """The saved file's for each model, then the others up to the first that is lost."""
     lost: View | None
+    shortfall: float
+    """The margin that was missing there."""
 
 
 def verify(photo: Image.Image, noise: Perturbation, requirements: Sequence[Requirement]) -> Verdict:
     unencoded = noise.add_to(photo)
     models = len({required.view.classifier for required in requirements})
     seen = look((required.view for required in requirements), unencoded)
-    sights, picture, lost = [], None, None
+    sights, picture, lost, shortfall = [], None, None, 0.0
     for required, (edited, sight) in zip(requirements, seen, strict=True):
         sights.append(sight)
         picture = picture or edited
-        if lost is None and not all(required.goal.margin(row) >= SLACK for row in sight.draws):
-            lost = required.view
+        margin = torch.stack([required.goal.margin(row) for row in sight.draws]).min().item()
+        if lost is None and not margin >= SLACK:
+            lost, shortfall = required.view, SLACK - margin
         if lost and len(sights) >= models:
             break
     assert picture is not None
     changed = noise.box(photo.size) if picture is unencoded else (0, 0, *photo.size)
-    return Verdict(unencoded, picture, changed, sights, lost)
+    return Verdict(unencoded, picture, changed, sights, lost, shortfall)

@@ -31,7 +31,7 @@ def requirements(
     # The likeliest to be lost come first, since verification ends there.
     others = [Requirement(v, on_top[f]) for f in files for v in _to_survive(f, options, size)]
     others += [
-        # The first other pipeline is the one that does not round, and mostly the worst.
+        # The first other pipeline rounds least like Pillow, and is mostly the worst.
         Requirement(view, on_top[file], calibrates=number == 0)
         for file in files
         for number, view in enumerate(view_lists.in_other_pipelines(file))

@@ -52,7 +52,7 @@ def test_a_whole_run_works_by_keyboard(visit):
     keys.press("ArrowLeft")
     tab_to("#run")
     keys.press("Enter")
-    visit.reached("coffee.png --target toaster .*--iterations 35")
+    visit.reached("coffee.png --target toaster .*--iterations 34")
     page.wait_for_timeout(300)
     visit.reached()
     tab_to("#download")

@@ -103,7 +103,7 @@ class Measured(Preprocessing):
         speckle = _speckle(TEST_SIZES[0])
         found: Pipelines = {}
         expected = self(speckle)
-        tensors = {pipelines.FLOAT_TENSOR: _as_floats, pipelines.UINT8_TENSOR: pipelines.as_levels}
+        tensors = {pipelines.UINT8_TENSOR: pipelines.as_levels, pipelines.FLOAT_TENSOR: _as_floats}
         for name, prepare in tensors.items():
             on_tensor = partial(self.transform, prepare=prepare)
             try:

@@ -78,8 +78,8 @@ class Standard(Preprocessing):
             levels = self._in_mode, pipelines.as_levels
             in_floats = partial(self._resized, pipelines.in_floats)
             in_bytes = partial(self._resized, pipelines.in_bytes)
-            found[pipelines.FLOAT_TENSOR] = *levels, in_floats
             found[pipelines.UINT8_TENSOR] = *levels, in_floats, pipelines.rounded
+            found[pipelines.FLOAT_TENSOR] = *levels, in_floats
             found[f"{pipelines.UINT8_TENSOR} by v2"] = *levels, in_bytes
         found["Resized in Pillow's other order"] = self._in_mode, self._in_other_order
         return {name: (*stages, self._finished) for name, stages in found.items()}
