@@ -190,5 +190,5 @@ METHOD = Method(
     shrinks=True,
     overtime=5,
     surviving={"iterations": 40},
-    screenshots={"iterations": 60},
+    screenshots={"iterations": 52},
 )

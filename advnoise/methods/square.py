@@ -46,7 +46,7 @@ def propose(problem: Problem, radius: float, queries: int) -> Proposals:
 
     def probes(tries: Tensor) -> list[Probe]:
         noises = torch.nn.functional.interpolate(tries, size, mode="nearest-exact")
-        return problem.probes(list(noises.to(grid.device)))
+        return problem.probes(list(noises))
 
     def gratings(count: int) -> Tensor:
         return bound * squares.gratings((count, channels, rows, columns), generator)

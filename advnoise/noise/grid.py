@@ -33,14 +33,12 @@ class Grid:
         rows: range,
         columns: range,
         grey: bool = False,
-        device: torch.device | None = None,
     ) -> None:
         self.photo, self.cell, self.rows, self.columns = photo, cell, rows, columns
-        self.device = device or torch.device("cpu")
         self.scale = min(photo.size) / cell / REFERENCE_SIDE / (math.sqrt(3) if grey else 1)
         """Noise of length `scale` on the grid has L2 1."""
         box = self.perturbation(torch.zeros(1, len(rows), len(columns))).box(photo.size)
-        colours = self._channels_first(np.asarray(photo.reduce(cell, box)))
+        colours = _channels_first(np.asarray(photo.reduce(cell, box)))
         darkest, brightest = colours.aminmax(dim=0, keepdim=True) if grey else (colours, colours)
         self.pixels = (darkest + brightest) / 2
         """The photo's mean colour in each cell."""
@@ -52,7 +50,6 @@ class Grid:
         photo: Image.Image,
         preprocessings: Sequence[Preprocessing],
         whole: bool = False,
-        device: torch.device | None = None,
     ) -> Self:
         """Over all that any of them looks at, or the `whole` photo, and fine enough for each."""
         axes = [axis for preprocess in preprocessings for axis in preprocess.axes(photo.size)]
@@ -66,7 +63,7 @@ class Grid:
                 range(min(cells.start for cells in spans), max(cells.stop for cells in spans))
                 for spans in zip(*used, strict=True)
             )
-        return cls(photo, cell, rows, columns, all(p.grey for p in preprocessings), device)
+        return cls(photo, cell, rows, columns, all(p.grey for p in preprocessings))
 
     def zeros(self) -> Tensor:
         return torch.zeros_like(self.pixels)
@@ -90,10 +87,11 @@ class Grid:
     def perturbation(self, noise: Tensor) -> Perturbation:
         levels = (noise.detach() * 255).round_().to(torch.int16)
         corner = self.columns.start, self.rows.start
-        return Perturbation(levels.cpu().permute(1, 2, 0).numpy(), corner, self.cell)
+        return Perturbation(levels.permute(1, 2, 0).numpy(), corner, self.cell)
 
     def noise(self, perturbation: Perturbation) -> Tensor:
-        return self._channels_first(perturbation.levels)
+        return _channels_first(perturbation.levels)
 
-    def _channels_first(self, levels: np.ndarray) -> Tensor:
-        return torch.tensor(levels, device=self.device).permute(2, 0, 1).contiguous() / 255
+
+def _channels_first(levels: np.ndarray) -> Tensor:
+    return torch.tensor(levels).permute(2, 0, 1).contiguous() / 255

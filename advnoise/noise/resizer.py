@@ -29,13 +29,13 @@ class Resizer:
     def __init__(self, grid: Grid, preprocess: Preprocessing, clean_input: Tensor) -> None:
         photo, cell = grid.photo, grid.cell
         self.preprocess, self.input_size = preprocess, clean_input.shape[1:]
-        self._colours = preprocess.colours().to(grid.device)
+        self._colours = preprocess.colours()
         self._tall = pillow_goes_down_first(*preprocess.axes(photo.size))
         down, across = preprocess.taps(photo.size)
         first, second = (down, across) if self._tall else (across, down)
         along, lines = (grid.rows, grid.columns) if self._tall else (grid.columns, grid.rows)
         by_pixel, self._first, self._second_by_pixel, self._second = (
-            _placed(taps.matrix(cells, cell, by_pixel), grid.device)
+            taps.matrix(cells, cell, by_pixel)
             for taps, cells in ((first, along), (second, lines))
             for by_pixel in (True, False)
         )
@@ -47,13 +47,13 @@ class Resizer:
                 band = photo.crop((line, start, end, stop))
             else:
                 band = photo.crop((start, line, stop, end)).transpose(Image.Transpose.TRANSPOSE)
-            levels = torch.from_numpy(np.array(band)).to(grid.device).float()
+            levels = torch.from_numpy(np.array(band)).float()
             bands.append(_along_lines(by_pixel, levels))
         self._photo_lines = torch.cat(bands).view(len(lines), cell, -1)
 
         def misfit(rounding: tuple[bool, bool]) -> float:
             estimate = self.coloured(self._picture(grid.zeros(), rounding))
-            return (clean_input.to(grid.device) - estimate).diff().abs().mean().item()
+            return (clean_input - estimate).diff().abs().mean().item()
 
         self._rounding = min(ROUNDINGS, key=misfit)
         self.rebase(grid.zeros(), clean_input)
@@ -71,9 +71,7 @@ class Resizer:
 
     def rebase(self, noise: Tensor, true_input: Tensor) -> None:
         """Make `model_input` exact at this noise, even where single pixels of a cell clip."""
-        self._remainder = true_input.to(noise.device) - self.coloured(
-            self._picture(noise, self._rounding)
-        )
+        self._remainder = true_input - self.coloured(self._picture(noise, self._rounding))
 
     def effect(self, noise: Tensor) -> Tensor:
         """What the noise would add to the input if nothing were rounded. Differentiable."""
@@ -100,11 +98,6 @@ class Resizer:
 
     def _upright(self, lines: Tensor) -> Tensor:
         return lines.unflatten(1, (-1, 3)).permute((2, 1, 0) if self._tall else (2, 0, 1))
-
-
-def _placed(matrix: Tensor, device: torch.device) -> Tensor:
-    """A GPU multiplies the zeros sooner than it skips them."""
-    return matrix if device.type == "cpu" else matrix.to(device).to_dense()
 
 
 def _along_lines(matrix: Tensor, values: Tensor) -> Tensor:

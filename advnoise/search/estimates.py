@@ -103,4 +103,4 @@ class Surrogate(Reader):
 
 def _attached(model_input: Tensor, effect: Tensor) -> Tensor:
     """The same input, with the gradient of `effect`, in which nothing is rounded or encoded."""
-    return model_input.to(effect.device) + (effect - effect.detach())
+    return model_input + (effect - effect.detach())

@@ -52,12 +52,10 @@ class Task:
             goal.margin(sight.logits) >= SLACK
             for goal, sight in zip(self.goals.values(), self.clean, strict=True)
         )
-        on_gpu = self.classifier.device.type == "cuda"
         self.grid = Grid.seen_by(
             photo,
             [model.preprocess for model in aims],
             whole=options.survive == SCREENSHOTS,
-            device=self.classifier.device if on_gpu else None,
         )
         self._readers: list[Reader] = []
 
@@ -65,7 +63,7 @@ class Task:
         """`untouched` are the models' sights of the file without noise."""
         grid, options = self.grid, self.options
         self._readers = list(map(self._reader, self.goals.values(), untouched, self.required))
-        colours = self.classifier.preprocess.colours().to(grid.device)
+        colours = self.classifier.preprocess.colours()
         gains = colours.norm(dim=0) if len(grid.pixels) == 3 else colours.sum(1).norm()
         return Problem(
             grid,

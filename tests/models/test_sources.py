@@ -261,6 +261,7 @@ class OnLevels(nn.Module):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="ONNX Runtime has no build for it")
 def test_onnx_runtime_as_a_black_box(folder):
     example, axes = torch.zeros(1, 224, 224, 3).byte(), {"levels": {0: "batch"}}
     torch.onnx.export(

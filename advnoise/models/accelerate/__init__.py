@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from advnoise.models.accelerate import onednn
-from advnoise.models.accelerate.cuda_graphs import Graphed
 from advnoise.models.accelerate.layers import Call, duplicate, fold_batch_norms, swap, trace
 from advnoise.models.accelerate.smoothing import smoothed
 
@@ -54,8 +53,6 @@ def accelerate(module: nn.Module, sample: Tensor) -> nn.Module:
     rewrites: list[Callable[[nn.Module, Tensor], nn.Module]] = [portable]
     if sample.device.type == "cpu" and onednn.available():
         rewrites.insert(0, packed)
-    if sample.device.type == "cuda":
-        rewrites.insert(0, graphed)
     expected = None
     for rewrite in rewrites:
         try:
@@ -97,13 +94,6 @@ def packed(module: nn.Module, sample: Tensor) -> nn.Module:
     }
     swap(module, replacements.get)
     return ChannelsLast(module.to(dtype))
-
-
-def graphed(module: nn.Module, sample: Tensor) -> nn.Module:
-    """Also record the passes as CUDA graphs."""
-    fused = portable(module, sample).to(memory_format=torch.channels_last)
-    with torch.cuda.device(sample.device):
-        return Graphed(ChannelsLast(fused), sample)
 
 
 def _multiplications(call: Call) -> int:

@@ -14,15 +14,12 @@ from timm.layers import Attention
 from torch import Tensor, nn
 
 # Models are shared between threads, so a run's setting cannot live on the model.
-_softness: ContextVar[Any] = ContextVar("softness", default=0.0)
+_softness: ContextVar[float] = ContextVar("softness", default=0.0)
 
 
 @contextmanager
-def softened(softness: float | Tensor) -> Iterator[None]:
-    """Passes begun here spread each ReLU's kink over this share of its input's deviation.
-
-    A CUDA graph needs it as a tensor, whose value can change between replays.
-    """
+def softened(softness: float) -> Iterator[None]:
+    """Passes begun here spread each ReLU's kink over this share of its input's deviation."""
     token = _softness.set(softness)
     try:
         yield
@@ -52,16 +49,12 @@ class Damped(nn.Module):
 class SoftReLU(nn.Module):
     def forward(self, batch: Tensor) -> Tensor:
         softness = _softness.get()
-        return (
-            _Soft.apply(batch, softness)
-            if isinstance(softness, Tensor) or softness
-            else batch.relu()
-        )
+        return _Soft.apply(batch, softness) if softness else batch.relu()
 
 
 class _Soft(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, batch: Tensor, softness: float | Tensor) -> Tensor:
+    def forward(context: Any, batch: Tensor, softness: float) -> Tensor:
         context.save_for_backward(batch)
         context.softness = softness
         return batch.relu()
@@ -71,9 +64,7 @@ class _Soft(torch.autograd.Function):
         (batch,) = context.saved_tensors
         stride = 101 if batch.numel() > 10_000 else 1  # a sample tells the deviation well enough
         in_memory_order = batch.movedim(1, -1) if batch.stride(1) == 1 else batch
-        deviation = in_memory_order.flatten()[::stride].std(correction=0)
-        if isinstance(context.softness, Tensor):  # reading a value would break a CUDA graph
-            return gradient * (batch / (context.softness * deviation + 1e-12)).sigmoid_(), None
-        sharpness = 1 / (context.softness * deviation.item() + 1e-12)
+        deviation = in_memory_order.flatten()[::stride].std(correction=0).item()
+        sharpness = 1 / (context.softness * deviation + 1e-12)
         # gradient · sigmoid(sharpness · batch), in one pass
         return torch.ops.aten.softplus_backward(gradient, batch, sharpness, 20), None
