@@ -3,13 +3,15 @@
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-WINDOW = 9
+WINDOW = 21
 """Cells across which texture is measured."""
-FLAT, BUSY = 0.008, 0.08
+FLAT, BUSY = 0.012, 0.2
 """The standard deviations of grey that a plain area is taken to have, and past which more texture
 hides no more."""
 COLOUR = 0.3
 """The share of a step's colour that is kept."""
+PEAK = 2
+"""Times a step's mean size. The eye finds a few strong spots sooner than many faint ones."""
 
 
 class Hiding:
@@ -22,6 +24,8 @@ class Hiding:
         self._cover = weights / weights.mean()
 
     def __call__(self, step: Tensor) -> Tensor:
+        bound = PEAK * step.abs().mean().item()
+        step = step.clamp(-bound, bound)
         return self._cover * step.mean(0, keepdim=True).lerp(step, COLOUR)
 
 
