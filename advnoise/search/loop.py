@@ -146,9 +146,8 @@ class _Search:
             verdict = self._verify(tried)
         else:
             verdict = self.task.verify(tried.noise, fully=False)
-            self.waiting = (
-                [replace(tried, margin=math.inf)] if verdict.lost is None else self.waiting
-            )
+            if verdict.lost is None:  # the last resort, should all that come later miss
+                self.waiting = [replace(tried, margin=math.inf)]
         true = self.task.calibrate(tried.noise, verdict)
         if tried is not candidate:
             return probe
@@ -156,8 +155,10 @@ class _Search:
         return Probe(probe.leaf, [replace(true, output=saved.output), *drawn])
 
     def _amplified(self, last: Probe) -> list[Candidate]:
-        """Among drawn views the cheapest candidate was only lucky. The last has met the most draws,
-        and if it just misses, the same noise a little louder mostly holds."""
+        """The last noise, which has met the most draws, and then the same a little louder.
+
+        Among drawn views, the cheapest candidate was only lucky.
+        """
         noises = (self.grid.rounded(factor * last.noise) for factor in AMPLIFICATIONS)
         louder = (Candidate(noise, math.inf, self.grid.l2(noise)) for noise in noises)
         return [each for each in louder if self.best is None or each.cost < self.kept.cost]
@@ -166,10 +167,8 @@ class _Search:
         verdict = self.task.verify(candidate.noise)
         if verdict.lost is None:
             self.best, self.kept, self.waiting = verdict, candidate, []
-            self.verified, self.first_success = (
-                len(self.history),
-                self.first_success or self._seconds(),
-            )
+            self.verified = len(self.history)
+            self.first_success = self.first_success or self._seconds()
         return verdict
 
     def _seconds(self) -> float:
