@@ -24,7 +24,7 @@ from benchmarks.report import share, table
 from benchmarks.server import Server, api_client, serving
 from benchmarks.trouble import troublemakers
 
-VISITORS, ROUNDS = 10, 10
+VISITORS, ROUNDS = 10, 2
 
 
 def measure(photos: Sequence[Path], folder: Path, rounds: int = ROUNDS) -> str:

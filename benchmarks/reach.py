@@ -11,14 +11,10 @@ from benchmarks.report import share, table
 
 
 def measure(photos: Sequence[Path], quick: bool) -> str:
-    rows = [_row(photos, MODEL, 0.9, 2 if quick else 6)]
+    rows = [_row(photos, MODEL, 0.9, 2)]
     if not quick:
-        rows += [_row(photos, MODEL, threshold, 1) for threshold in (0, 0.999)]
-        rows += [
-            _row(photos[::2], name, p, 2 if p == 0.9 else 1)
-            for name in MODELS[1:]
-            for p in (0.9, 0.999)
-        ]
+        rows += [_row(photos[::2], MODEL, 0.999, 1)]
+        rows += [_row(photos[::4], name, 0.9, 2) for name in MODELS[1:]]
     headings = ["Model", "Threshold", "Reached", "Median L2", "Largest L2", "Median seconds"]
     return table("Photos at their own size", headings, rows)
 

@@ -15,7 +15,7 @@ PEAK = 2
 
 
 class Hiding:
-    """Reshapes a step: towards texture, away from skies and walls, and towards grey."""
+    """Turns a step towards texture and grey, away from skies and walls. Its length stays."""
 
     def __init__(self, pixels: Tensor) -> None:
         grey = pixels.mean(0, keepdim=True)
@@ -25,8 +25,9 @@ class Hiding:
 
     def __call__(self, step: Tensor) -> Tensor:
         bound = PEAK * step.abs().mean().item()
-        step = step.clamp(-bound, bound)
-        return self._cover * step.mean(0, keepdim=True).lerp(step, COLOUR)
+        even = step.clamp(-bound, bound)
+        hidden = self._cover * even.mean(0, keepdim=True).lerp(even, COLOUR)
+        return hidden * (step.norm() / hidden.norm()).nan_to_num(0, 0)
 
 
 def _mean(values: Tensor, window: int) -> Tensor:

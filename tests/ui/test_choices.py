@@ -182,7 +182,6 @@ def test_screenshots_and_a_further_model_reach_the_run_and_clip_takes_free_text(
     visit.box("Re-run when a setting changes").uncheck()
     visit.choose("Model", "ResNet-18")
     visit.choose("Also fool", "CLIP (any words)")
-    visit.page.keyboard.press("Escape")
     visit.box("Survive screenshots").check()
     visit.commands("--model resnet18.tv_in1k --model clip .*--survive-screenshots")
     visit.choose("Model", "CLIP (any words)")

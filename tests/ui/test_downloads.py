@@ -6,6 +6,7 @@ import pytest
 from huggingface_hub import constants
 
 import advnoise
+from advnoise.models import loading
 from advnoise.ui.server import downloads, tasks
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.site import Site
@@ -18,6 +19,7 @@ def test_a_stalled_download_counts_bytes_holds_up_nobody_and_is_given_up(
     tiny, tmp_path, monkeypatch
 ):
     site = Site(menu=None, storage=None, worker=Worker())
+    monkeypatch.setattr(loading, "_load", loading._load.__wrapped__)  # other tests have loaded it
     with stalling_hub() as hub:
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, hub)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)

@@ -46,7 +46,8 @@ class Visit:
     def choose(self, label, option):
         self.page.get_by_label(label, exact=True).click()
         self.page.get_by_role("option", name=option, exact=True).click()
-        expect(self.page.get_by_role("listbox")).to_have_count(int(label == "Also fool"))
+        self.page.get_by_label(label, exact=True).blur()
+        expect(self.page.get_by_role("listbox")).to_have_count(0)  # it fades out
 
     def aim(self, text):
         self.target.click()

@@ -37,7 +37,12 @@ class Transform:
                 output = output["pixel_values"][0]
             if isinstance(output, Image.Image):
                 raise TypeError("it returns a PIL image, so end it with ToTensor()")
-            tensor = torch.as_tensor(output).detach().as_subclass(Tensor).float().cpu()
+            tensor = (
+                torch.asarray(output, copy=True, requires_grad=False)
+                .as_subclass(Tensor)
+                .float()
+                .cpu()
+            )
         except Exception as error:
             given = f"{picture.width}×{picture.height} PIL image"
             raise InputError(f"The transform makes no tensor of a {given}: {error}") from error

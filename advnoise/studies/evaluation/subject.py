@@ -66,6 +66,8 @@ class Subject:
         """Whether a pass costs so little that Python's overhead counts, unless batches are wide."""
         room = PIXELS_A_PASS["cpu" if classifier.device.type == "cpu" else "other"]
         self.pass_size = max(1, room // (pixels if self.light else max(pixels, LIGHT_PIXELS)))
+        with seeded(classifier, 0):  # finding out takes a pass, and so a random model's draws
+            self._differentiable = classifier.differentiable
         if not self._takes_batches():
             self.pass_size = 1
 
@@ -124,7 +126,7 @@ class Subject:
         return logits.detach(), gradient.nan_to_num_(0, 0, 0)
 
     def _rough(self, inputs: Tensor) -> Tensor:
-        if not self.classifier.differentiable:
+        if not self._differentiable:
             return self.classifier.exact(inputs.detach())
         module = self._fast
         with Smoothed():
