@@ -108,6 +108,11 @@ def log_probability(goal: Goal, logits: Tensor) -> Tensor:
     return goal.log_probability(logits)
 
 
+def between(ends: tuple[float, float], left: float) -> float:
+    """A value that goes from the first end to the second, as the share `left` of a run falls."""
+    return ends[1] + (ends[0] - ends[1]) * left
+
+
 def unit(vector: Tensor) -> Tensor:
     """The vector at length 1, however tiny it was; zero stays zero."""
     flat = vector.flatten()

@@ -18,7 +18,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
-from advnoise.methods.base import Method, Outcome, Proposals, margin, unit
+from advnoise.methods.base import Method, Outcome, Proposals, between, margin, unit
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -37,7 +37,7 @@ class Schedule:
     """The longest L2 step while the noise is small."""
 
 
-STEADY = Schedule(shrink=(0.7, 0.1), softness=(0.23, 0.005), stride=0.7)
+STEADY = Schedule(shrink=(0.7, 0.1), softness=(0.23, 0.02), stride=0.7)
 DRAWN = Schedule(shrink=(0.55, 0.05), softness=(0.28, 0.05), stride=2.3)
 """Where views are drawn at random, the noise and the gradients have to suit many of them."""
 
@@ -60,8 +60,8 @@ SOFTNESS_FALL = 1.5
 MEMORY = 0.3
 """The newest value's share in the running means of optimism and agreement."""
 LEAST_SLOPE = 0.3
-"""A step is cut off where it would land if the heading had this share of the gradient's slope."""
-BISECTIONS = 6
+"""A heading with under this share of the gradient's slope goes only as far as if it had that."""
+BISECTIONS = 10
 
 
 def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
@@ -78,9 +78,10 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
         probe = yield probe  # it may meet the goal as it is
     course, solved = _Course(grid.zeros(), problem.hidden), False
     optimism = 0.0  # by how much the linear model has been promising more margin than it got
+    shrink = 0.0
     for iteration in itertools.count():
         left = remaining * (1 + math.cos(math.pi * min(iteration / iterations, 1))) / 2
-        gradient = probe.gradient(partial(margin, temperature=_between(TEMPERATURE, left)))
+        gradient = probe.gradient(partial(margin, temperature=between(TEMPERATURE, left)))
         if not gradient.any():
             break
         gradient, size = grid.feasible(noise, gradient), grid.l2(noise)
@@ -88,19 +89,20 @@ def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:
         stride = pace * max(schedule.stride, STRIDE_SHARE * size)
         course.update(gradient, min(step_size, stride), solved)
 
-        shrink = min(
-            pace * _between(schedule.shrink, left), MOST_SHRINK, course.reach / (size + 1e-9)
-        )
+        most = min(MOST_SHRINK, course.reach / (size + 1e-9))
+        before, shrink = shrink, min(pace * between(schedule.shrink, left), most)
         if not solved:  # a working picture first, a small one later
             shrink *= UNSOLVED_SHRINK * left
+        elif shrink < before and not problem.drawn:  # the error falls with the step
+            optimism *= shrink / before
         wanted = PAST + optimism - probe.margin
         longest = course.reach * grid.scale
         noise, gain = _land(probe, gradient, noise * (1 - shrink), course.heading, longest, wanted)
         noise = grid.clip(noise)
 
         promised = probe.margin + gain
-        softness = _between(schedule.softness, left**SOFTNESS_FALL) * min(grid.l2(noise), 1)
-        probe = yield problem.probe(noise, softness)
+        softness = between(schedule.softness, left**SOFTNESS_FALL) * min(grid.l2(noise), 1)
+        probe = yield problem.probe(noise, softness * (1 if problem.drawn else course.roughness))
         optimism += MEMORY * (promised - probe.margin - optimism)
     return Outcome.FLAT
 
@@ -123,12 +125,20 @@ class _Course:
     """Gradients are clipped at SPIKE times their mean size while the agreement is under
     SPIKE_AGREEMENT. Above it, that bound grows exponentially at the rate SPIKE_GROWTH."""
 
+    USUAL_AGREEMENT, ROUGHENING = 0.5, 1.5
+    """The roughness is 1 at that agreement, and grows exponentially at this rate below it."""
+
     def __init__(self, zeros: Tensor, hidden: Callable[[Tensor], Tensor]) -> None:
         self._hidden = hidden
         self._average = self.heading = zeros
         self._agreement = self.FIRST_AGREEMENT
         self.reach = math.inf
         """The longest L2 step to trust."""
+
+    @property
+    def roughness(self) -> float:
+        """A factor on the softness."""
+        return math.exp(self.ROUGHENING * (self.USUAL_AGREEMENT - self._agreement))
 
     def update(self, gradient: Tensor, limit: float, solved: bool) -> None:
         trust = math.exp(self.SPIKE_GROWTH * max(self._agreement - self.SPIKE_AGREEMENT, 0))
@@ -142,10 +152,6 @@ class _Course:
         self.reach = min(max(self.reach, self.LEAST_REACH), limit)
         self._average = self._average.lerp(direction, 1 - MOMENTUM)
         self.heading = unit(self._average)
-
-
-def _between(ends: tuple[float, float], left: float) -> float:
-    return ends[1] + (ends[0] - ends[1]) * left
 
 
 def _land(
@@ -166,8 +172,9 @@ def _land(
     missing = wanted - gain(0)
     if missing <= 0:
         return start, wanted - missing
-    # When the averaged direction disagrees with this gradient, going further is no remedy.
-    short, long = 0.0, min(longest, missing / (LEAST_SLOPE * slope.norm().item() + 1e-30))
+    short, long, least = 0.0, longest, LEAST_SLOPE * slope.norm().item() + 1e-30
+    if slope.dot(direction.flatten()) < least:  # going further would be no remedy
+        long = min(long, missing / least)
     if gain(long) > wanted:
         for _ in range(BISECTIONS):
             middle = (short + long) / 2

@@ -56,6 +56,17 @@ def test_with_a_target_it_goes_as_far_as_the_threshold_needs(method):
     assert needed <= result.l2_raw <= needed * allowance(method)
 
 
+@pytest.mark.parametrize("distance", [0.004, 0.02])
+def test_minimal_moves_the_fewest_values_at_once_when_most_round_to_zero(distance):
+    model = linear([distance], [100])
+    (layer,) = (each for each in model.module.modules() if isinstance(each, torch.nn.Linear))
+    gains = layer.weight[1].abs().sort(descending=True).values.cumsum(0) / 255
+    fewest = int((gains < 100 * distance).sum()) + 1
+    result = advnoise.attack(grey(), None, model=model, iterations=2)
+    assert result.success
+    assert fewest <= np.abs(difference(result.image, grey())).sum() <= 1.02 * fewest + 2
+
+
 def test_deepfool_takes_the_nearest_boundary_not_the_runner_up():
     model = linear(distances=(1.0, 0.4), slopes=(2, 20))
     assert advnoise.classify(grey(), model)[1].label == "one"

@@ -9,6 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from advnoise.errors import InputError
+from advnoise.methods.base import between
 from advnoise.methods.goal import Goal
 from advnoise.models.accelerate.smoothing import softened
 from advnoise.models.black_box import BlackBox
@@ -62,9 +63,9 @@ class Training:
         cycle = itertools.islice(itertools.cycle(photos), max(BACKGROUNDS, len(photos)))
         backgrounds = [self._scenes.part_of(photo, draw) for photo in cycle]
         for done in range(self.settings.iterations):
-            progress = done / self.settings.iterations
-            across = min(3 if progress < CROWDED_UNTIL else 2, int(1 / self.settings.size))
-            self._step(self._scenes.draw(draw.choice(backgrounds), draw, across), progress)
+            left = 1 - done / self.settings.iterations
+            across = min(3 if left > 1 - CROWDED_UNTIL else 2, int(1 / self.settings.size))
+            self._step(self._scenes.draw(draw.choice(backgrounds), draw, across), left)
             self.iteration = done + 1
             yield self.iteration
 
@@ -112,28 +113,24 @@ class Training:
 
     @torch.inference_mode(False)
     @torch.enable_grad()
-    def _step(self, scene: Scene, progress: float) -> None:
+    def _step(self, scene: Scene, left: float) -> None:
         picture = scene.with_sticker(self.image(max(round(self._scenes.width), 1)))
         gradients = []
         for view, goal in zip(scene.views(self._models), self._goals.values(), strict=True):
             model, leaf = view.classifier, view.model_input(picture).requires_grad_()
             fast = model.fast(leaf.shape)
-            with softened(_between(SOFTNESS, progress)):
+            with softened(between(SOFTNESS, left)):
                 logits = fast(leaf[None].to(model.device, copy=True))[0].cpu()
-            objective = _objective(goal, logits, _between(RIVALS, progress))
+            objective = _objective(goal, logits, between(RIVALS, left))
             (gradient,) = torch.autograd.grad(objective, leaf)
             gradients.append(self._canvas.under(scene, model.preprocess, gradient.nan_to_num()))
-        self._canvas.climb(torch.stack(gradients).sum(0), _between(STEP_SIZE, progress))
+        self._canvas.climb(torch.stack(gradients).sum(0), between(STEP_SIZE, left))
 
 
 def _objective(goal: Goal, logits: Tensor, rivals: float) -> Tensor:
     """It never levels off: what is won here must outweigh stronger photos than these."""
     wanted, unwanted = goal.split(logits - logits.mean())
     return wanted.logsumexp(0) - rivals * unwanted.logsumexp(0)
-
-
-def _between(ends: tuple[float, float], progress: float) -> float:
-    return ends[0] + (ends[1] - ends[0]) * progress
 
 
 def _check_gradients(model: Classifier) -> None:
