@@ -1,90 +1,107 @@
-"""Each feature through the library and the command, at its usual size and at ten times that."""
+"""Each feature through the library, the command and the app, at its usual size and ten times that.
+
+Models are loaded beforehand for the library and the app. A command loads its own.
+"""
 
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from playwright.sync_api import sync_playwright
+
 import advnoise
-from benchmarks.cases import MODELS, TARGET, upright
+from benchmarks.cases import MODELS, TARGET, photo_paths, upright
 from benchmarks.report import table
+from benchmarks.server import chromium, serving
+from benchmarks.visitor import Visitor
 
 RUNS: dict[str, dict[str, Any]] = {
-    "Default": {"target": TARGET},
-    "Three models": {"target": TARGET, "model": [MODELS[0], MODELS[1], MODELS[3]]},
-    "Screenshots": {"target": TARGET, "survive": "screenshots"},
-    "CLIP": {"target": "a slice of pizza", "model": "clip"},
-    "`square`, no target": {"method": "square"},
+    "Default": {},
+    "Three models": {"model": [MODELS[0], MODELS[1], MODELS[3]]},
+    "Screenshots": {"survive": "screenshots"},
+    "CLIP": {"target": "a slice of pizza", "model": ["clip"]},
+    "`square`, no target": {"target": None, "method": "square"},
 }
 EPS = 4 / 255
-HEADINGS = ["", "Library", "Ten times", "Command", "Ten times"]
+HEADINGS = ["", "Library", "×10", "Command", "×10", "App", "×10"]
+NONE = "-", "-"
 
 
 def on_one_photo(large: Path) -> str:
     folder, photo = large.parent, upright(large)
-    usual = folder / "usual.jpg"
-    photo.resize((round(photo.width / 10**0.5), round(photo.height / 10**0.5))).save(usual)
-    rows = []
-    for name, options in RUNS.items():
-        _saved(usual, {"target": TARGET, "model": options.get("model")})  # loads the models
-        library = (_seconds(partial(_saved, path, options)) for path in (usual, large))
-        flags = *_flags(options), "-o", folder, "--force"
-        command = (_command("attack", path, *flags) for path in (usual, large))
-        rows.append([name, *library, *command])
-    results = [advnoise.attack(path, TARGET) for path in (usual, large)]
-    rows.append(["The map", *(_seconds(partial(advnoise.boundary, r)) for r in results), "-", "-"])
+    paths = folder / "usual.jpg", large
+    photo.resize((round(photo.width / 10**0.5), round(photo.height / 10**0.5))).save(paths[0])
+    rows: list[list[object]] = []
+    with serving(folder) as server, sync_playwright() as playwright:
+        visitor = partial(Visitor, chromium(playwright), server.url)
+        for name, changes in RUNS.items():
+            options: dict[str, Any] = {"target": TARGET, "model": [MODELS[0]]} | changes
+            advnoise.attack(paths[0], model=options["model"], iterations=1)
+            library = [_seconds(partial(_saved, path, options)) for path in paths]
+            flags = *_flags(options), "-o", folder, "--force"
+            command = [_command("attack", path, *flags) for path in paths]
+            app = [visitor(path, **options).seconds_for("run") for path in paths]
+            rows.append([name, *library, *command, *app])
+        results = [advnoise.attack(path, TARGET) for path in paths]
+        library = [_seconds(partial(advnoise.boundary, result)) for result in results]
+        app = [visitor(path, TARGET, [MODELS[0]]).seconds_for("boundary") for path in paths]
+        rows.append(["The map", *library, *NONE, *app])
+        app = [visitor(path, TARGET, [MODELS[0]]).seconds_for("sticker") for path in paths]
+        rows.append(["A sticker, placed on the photo", *NONE, *NONE, *app])
     return table("1.2 and 12 megapixels, in seconds", HEADINGS, rows)
 
 
 def on_folders(photos: Sequence[Path], scratch: Path) -> str:
     """The photos are repeated, each in a folder named for the model's own label."""
-    sizes = {count: scratch / f"{count} photos" for count in (10, 100)}
+    roots = {count: scratch / f"{count} photos" for count in (10, 100)}
     labels = [str(advnoise.classify(path, MODELS[1])[0].index) for path in photos]
-    for count, root in sizes.items():
+    for count, root in roots.items():
         for number in range(count):
             path, label = photos[number % len(photos)], labels[number % len(photos)]
             for place in (root / "flat", root / "classes" / label):
                 place.mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, place / f"{number}{path.suffix}")
-    few, many = sizes.values()
-    evaluate = partial(advnoise.evaluate, model=MODELS[1], eps=[EPS])
-    evaluation = "--model", MODELS[1], "--eps", EPS
-    sticker = "--target", "toaster", "-o", scratch / "sticker.png"
-    rows: list[list[object]] = [
+    advnoise.attack(photos[0], iterations=1)
+    jobs: dict[str, tuple[Callable[[Path], object], Callable[[Path], Sequence[object]]]] = {
+        "`evaluate`, ResNet-18": (
+            lambda root: advnoise.evaluate(root / "classes", model=MODELS[1], eps=[EPS]),
+            lambda root: ["evaluate", root / "classes", "--model", MODELS[1], "--eps", EPS],
+        ),
+        "A sticker": (
+            lambda root: advnoise.sticker(TARGET, photos=root / "flat"),
+            lambda root: ["sticker", root / "flat", "-t", TARGET, "-o", root / "sticker.png"],
+        ),
+        "A default run on each": (
+            lambda root: [_saved(path, {"target": TARGET}) for path in photo_paths(root / "flat")],
+            lambda root: ["attack", root / "flat", "-t", TARGET, "-o", root],
+        ),
+    }
+    rows = [
         [
-            "`evaluate`, ResNet-18",
-            *(_seconds(partial(evaluate, root / "classes")) for root in (few, many)),
-            *(_command("evaluate", root / "classes", *evaluation) for root in (few, many)),
-        ],
-        [
-            "A sticker",
-            _seconds(partial(advnoise.sticker, "toaster", photos=few / "flat")),
-            "-",
-            "-",
-            _command("sticker", many / "flat", *sticker),
-        ],
-        [
-            "A folder",
-            "-",
-            "-",
-            *(_command("attack", root / "flat", "-t", TARGET, "-o", root) for root in (few, many)),
-        ],
+            name,
+            *(_seconds(partial(call, root)) for root in roots.values()),
+            *(_command(*arguments(root)) for root in roots.values()),
+        ]
+        for name, (call, arguments) in jobs.items()
     ]
-    return table("10 and 100 photos, in seconds", HEADINGS, rows)
+    return table("10 and 100 photos, in seconds", HEADINGS[:5], rows)
 
 
-def _saved(photo: Path, options: dict[str, Any]) -> None:
-    advnoise.attack(photo, **options).save(photo.with_name("result.png"))
+def _saved(photo: Path, options: dict[str, Any]) -> Path:
+    with tempfile.TemporaryDirectory() as folder:
+        return advnoise.attack(photo, **options).save(Path(folder, "result.png"))
 
 
 def _flags(options: dict[str, Any]) -> list[str]:
     flags: list[str] = []
     for name, value in options.items():
-        for each in value if isinstance(value, list) else [value]:
+        for each in value if isinstance(value, list) else filter(None, [value]):
             flags += [f"--survive-{each}"] if name == "survive" else [f"--{name}", each]
     return flags
 
