@@ -1,6 +1,8 @@
 """The page is served before torch is imported."""
 
 import os
+import subprocess
+import sys
 from operator import attrgetter
 
 import pytest
@@ -45,6 +47,31 @@ def test_a_model_that_cannot_be_had_ends_the_app_with_its_cause(tmp_path, monkey
     with pytest.raises(advnoise.InputError, match='Unknown model "resnet5"'):
         advnoise.launch("resnet5", block=False, port=free_port())
     assert not list(tmp_path.glob("advnoise-*"))
+
+
+BUSY_AT_EXIT = """
+import threading, time
+from advnoise.ui.server.clients import Client
+from advnoise.ui.server.worker import Worker
+
+def steps():
+    while True:
+        began.set()
+        print("began", flush=True)
+        time.sleep(0.3)
+        print("ended", flush=True)
+        yield
+
+began = threading.Event()
+ticks = Worker().watch(steps(), Client())
+next(ticks)
+began.wait()
+"""
+
+
+def test_leaving_waits_for_the_step_in_hand_since_torch_would_abort():
+    said = subprocess.check_output([sys.executable, "-c", BUSY_AT_EXIT], text=True).split()
+    assert said[-2:] == ["began", "ended"]
 
 
 def test_every_task_names_a_function():

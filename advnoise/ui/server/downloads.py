@@ -49,7 +49,8 @@ class Download:
         try:
             models = engine.work().models
             self._fetch(models.weights_file(self._name))
-            models.load(self._name)
+            with engine.in_use():
+                models.load(self._name)
             self.loaded = True
         except InputError as error:
             self.failure = str(error)

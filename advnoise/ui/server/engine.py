@@ -1,12 +1,20 @@
 """The one way from the page to torch, which takes longer to import than the page to serve."""
 
+import atexit
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
 from advnoise.imports import imported
+
+EXIT_SECONDS = 10
+
+_entrance = threading.Lock()
+_unfinished: set[threading.Event] = set()
 
 
 def work() -> ModuleType:
@@ -16,6 +24,25 @@ def work() -> ModuleType:
     Here they all ask for the same package, and Python has each wait until the first is done.
     """
     return imported("ui.work")
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    """For a daemon thread's work. Python aborts if it exits while such a thread is in torch."""
+    with _entrance:
+        _unfinished.add(finished := threading.Event())
+    try:
+        yield
+    finally:
+        _unfinished.remove(finished)
+        finished.set()
+
+
+@atexit.register
+def _close() -> None:
+    _entrance.acquire()
+    for finished in _unfinished.copy():
+        finished.wait(EXIT_SECONDS)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from advnoise.errors import InputError
+from advnoise.ui.server import engine
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.line import Line, Place
 
@@ -99,7 +100,8 @@ class Worker:
             assert job
             began = time.monotonic()
             while not job.done.is_set() and time.monotonic() - began < self._turn:
-                job.advance()
+                with engine.in_use():
+                    job.advance()
             with self._changed:
                 self._line.end_turn(job, (time.monotonic() - began) / TURN_SECONDS)
                 if job.done.is_set():
