@@ -56,17 +56,17 @@ def _timed(
         model.fast(
             [len(model.preprocess.mix), *(a.size for a in model.preprocess.axes(photo.size))]
         )
-    run = _Search(time.perf_counter(), Task(photo, aims, options))
-    for step in run.steps(start):
+    run = _Search(time.perf_counter(), Task(photo, aims, options), start)
+    for step in run.steps():
         paused = time.perf_counter()
         yield step
         run.began += time.perf_counter() - paused
 
 
 class _Search:
-    def __init__(self, began: float, task: Task) -> None:
+    def __init__(self, began: float, task: Task, start: Perturbation | None) -> None:
         self.began, self.task, self.options, self.grid = began, task, task.options, task.grid
-        self.method = METHODS[task.options.method]
+        self.method, self.start = METHODS[task.options.method], start
         self.kept = Candidate(self.grid.zeros(), -math.inf, math.inf)
         """The best verified candidate or, while there is none, the closest."""
         self.best: Verdict | None = None
@@ -77,12 +77,12 @@ class _Search:
         self.looked = self.verified = 0
         """The iterations at which a real picture was last looked at, and last passed."""
 
-    def steps(self, start: Perturbation | None) -> Generator[Step, None, None]:
+    def steps(self) -> Generator[Step, None, None]:
         task, outcome = self.task, Outcome.UNNEEDED
         encoded = bool(task.required[0].view.edits)
         untouched = self._verify(self.kept).sights if encoded or task.met_before else task.clean
         if self.best is None:
-            outcome = yield from self._iterate(task.problem(untouched, start))
+            outcome = yield from self._iterate(task.problem(untouched, self.start))
         self._verify_waiting()
         result = self._result(self.best or self._verify(self.kept), outcome)
         yield Step(**vars(result.history[-1]), result=result, noise=result.perturbation, last=True)
@@ -140,11 +140,13 @@ class _Search:
             return probe
         self.waiting = shortlisted([*self.waiting, candidate])
         near_the_end = iteration > self.options.iterations - CALIBRATE_EVERY // 4
-        if self.best and (iteration < self.looked + CALIBRATE_EVERY or near_the_end):
+        assured = self.best or self.waiting[-1].margin == math.inf
+        if assured and (iteration < self.looked + CALIBRATE_EVERY or near_the_end):
             return probe
 
         tried, self.looked = self.waiting.pop(0), iteration
-        if self.best is None or iteration >= self.verified + VERIFY_EVERY:
+        known = assured or (self.start and iteration == 1)  # it has passed in an earlier run
+        if not known or iteration >= self.verified + VERIFY_EVERY:
             verdict = self._verify(tried)
         else:
             verdict = self.task.verify(tried.noise, fully=False)

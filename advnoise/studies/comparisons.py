@@ -16,7 +16,7 @@ from advnoise.reports.records import THRESHOLDS
 from advnoise.search.loop import search
 from advnoise.search.result import Result, Step, outcomes
 
-WARM_ITERATIONS = 10
+WARM_ITERATIONS = 8
 
 
 def compare(

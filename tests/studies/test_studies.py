@@ -39,7 +39,7 @@ def test_prices_follow_the_known_curve_at_under_three_runs():
         odds = result.options.threshold / (1 - result.options.threshold)
         assert result.success
         assert result.l2_raw == pytest.approx(0.4 + math.log(odds) / 10, rel=0.04)
-    assert sum(result.iterations for result in results) < 3 * 40
+    assert sum(result.iterations for result in results) < 3 * results[-1].options.iterations
 
 
 def test_check_reports_the_real_edits():
