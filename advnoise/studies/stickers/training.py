@@ -30,7 +30,7 @@ RIVALS = 0.1, 0.6
 CROWDED_UNTIL = 0.3
 """One gradient serves all the stickers of a scene: nine for this share of the run, then four."""
 BACKGROUNDS = 24
-SCENES = 40
+SCENES, BATCH = 40, 5
 SAVED_SIDE = 512
 
 
@@ -75,13 +75,14 @@ class Training:
     def wins(self, sticker: Image.Image, scenes: int = SCENES) -> Iterator[bool]:
         """Whether every untouched model sees the target, in each of a fixed row of scenes."""
         draw = random.Random(f"held out {self.settings.seed}")
-        for background in itertools.islice(itertools.cycle(self._held_out), scenes):
-            scene = self._scenes.draw(background, draw)
-            picture = scene.with_sticker(sticker)
-            yield all(
-                goal.lead(view.classifier.exact(view.model_input(picture)[None])[0]) > 0
-                for view, goal in zip(scene.views(self._models), self._goals.values(), strict=True)
-            )
+        backgrounds = itertools.islice(itertools.cycle(self._held_out), scenes)
+        while some := [self._scenes.draw(b, draw) for b in itertools.islice(backgrounds, BATCH)]:
+            inputs = zip(*(self._inputs(scene, sticker) for scene in some), strict=True)
+            by_model = [
+                [bool(goal.lead(logits) > 0) for logits in model.exact(torch.stack(batch))]
+                for (model, goal), batch in zip(self._goals.items(), inputs, strict=True)
+            ]
+            yield from map(all, zip(*by_model, strict=True))
 
     def measured(self) -> Iterator[Sticker | None]:
         """None after each scene, as a moment to pause at, and then the sticker as it stands."""
@@ -111,14 +112,18 @@ class Training:
         )
         yield Sticker(**vars(score), _image=image, _looks=self._looks)
 
+    def _inputs(self, scene: Scene, sticker: Image.Image) -> list[Tensor]:
+        """Each model's."""
+        picture = scene.with_sticker(sticker)
+        return [view.model_input(picture) for view in scene.views(self._models)]
+
     @torch.inference_mode(False)
     @torch.enable_grad()
     def _step(self, scene: Scene, left: float) -> None:
-        picture = scene.with_sticker(self.image(max(round(self._scenes.width), 1)))
+        inputs = self._inputs(scene, self.image(max(round(self._scenes.width), 1)))
         gradients = []
-        for view, goal in zip(scene.views(self._models), self._goals.values(), strict=True):
-            model, leaf = view.classifier, view.model_input(picture).requires_grad_()
-            fast = model.fast(leaf.shape)
+        for (model, goal), leaf in zip(self._goals.items(), inputs, strict=True):
+            fast = model.fast(leaf.requires_grad_().shape)
             with softened(between(SOFTNESS, left)):
                 logits = fast(leaf[None].to(model.device, copy=True))[0].cpu()
             objective = _objective(goal, logits, between(RIVALS, left))
