@@ -116,10 +116,10 @@ class Classifier:
         return has_gradients(self.module, self._sample(self.preprocess.input_size))
 
     @cached_property
-    def takes_batches(self) -> bool:
+    def batch_layout(self) -> torch.memory_format | None:
         """Found out on first use: it takes four passes, and most runs send no batch."""
         sample = self._sample(self.preprocess.input_size)
-        return inputs.takes_batches(self.module, torch.cat([sample, 1 - sample]), self.random)
+        return inputs.batch_layout(self.module, torch.cat([sample, 1 - sample]), self.random)
 
     @cached_property
     def takes_any_size(self) -> bool:
@@ -164,8 +164,10 @@ class Classifier:
         """The untouched model's logits for a batch of its inputs."""
         precision = devices.without_tf32() if self.device.type == "cuda" else nullcontext()
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False), precision:
-            at_once = len(batch) if len(batch) > 1 and self.takes_batches else 1
-            parts = batch.to(self.device, copy=True).split(at_once)
+            if len(batch) > 1 and (layout := self.batch_layout):
+                parts: Sequence[Tensor] = [batch.to(self.device, copy=True, memory_format=layout)]
+            else:
+                parts = batch.to(self.device, copy=True).split(1)
             with inputs.explained(parts[0], self.preprocess.input_size):
                 return torch.cat([self.module(part) for part in parts]).cpu().double()
 

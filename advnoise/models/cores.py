@@ -13,7 +13,9 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import joblib
 import psutil
@@ -23,6 +25,11 @@ INTERVAL = 0.15
 """Seconds between looks at the machine."""
 CROWDED = 0.3
 """The share of a core that other programs must take from ours."""
+WORTH_A_THREAD, MOST_AT_ONCE = 500_000, 4
+"""The pixels from which pictures are made side by side, and how many are then held at a time."""
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
 
 
 @functools.cache
@@ -40,6 +47,14 @@ def share() -> None:
 def allowed() -> int:
     """A container sees its host's cores. Its own are in its quota or, on a Space, CPU_CORES."""
     return max(min(joblib.cpu_count(), int(float(os.environ.get("CPU_CORES") or 10**6))), 1)
+
+
+def in_parallel(make: Callable[[Item], Made], items: Iterable[Item], pixels: int) -> list[Made]:
+    """For work on pictures of so many pixels in Pillow and NumPy, which use one core each."""
+    if pixels < WORTH_A_THREAD:
+        return list(map(make, items))
+    with ThreadPoolExecutor(min(torch.get_num_threads(), MOST_AT_ONCE)) as pool:
+        return list(pool.map(make, items))
 
 
 def _is_set(*names: str) -> bool:

@@ -1,7 +1,7 @@
 """Finding out what input a module wants: its channels, its size, and whether it normalises."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
@@ -59,15 +59,19 @@ def explained(batch: Tensor, usual: tuple[int, ...] = ()) -> Iterator[None]:
 
 
 @torch.no_grad()
-def takes_batches(module: nn.Module, pair: Tensor, random: bool) -> bool:
-    """Some modules are written for one picture, or let a batch's pictures affect each other."""
-    try:
-        together = module(pair.clone())
-    except Exception:  # a model can raise anything
-        return False
+def batch_layout(module: nn.Module, pair: Tensor, random: bool) -> torch.memory_format | None:
+    """The quickest layout in which the module takes a batch, if there is one.
+
+    Some modules are written for one picture, or let a batch's pictures affect each other.
+    """
     alone = torch.cat([module(one.clone()) for one in pair.split(1)])
     tolerance = 0.01 * float(alone.nan_to_num(0, 0, 0).abs().max())
-    return together.shape == alone.shape and (random or together.allclose(alone, 0, tolerance))
+    for layout in torch.channels_last, torch.contiguous_format:
+        with suppress(Exception):  # a model can raise anything
+            together = module(pair.clone(memory_format=layout))
+            if together.shape == alone.shape and (random or together.allclose(alone, 0, tolerance)):
+                return layout
+    return None
 
 
 def _transformed(attempt: tuple[Transform, int]) -> Tensor:

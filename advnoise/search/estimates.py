@@ -1,5 +1,6 @@
 """How a method's tries are read, for one model: estimated with gradients, or really asked."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +11,10 @@ from torch import Tensor
 from advnoise.methods.goal import Goal
 from advnoise.methods.problem import Reading
 from advnoise.models.accelerate.smoothing import softened
+from advnoise.models.cores import in_parallel
 from advnoise.models.views import Sight, View
 from advnoise.noise.grid import Grid
+from advnoise.noise.perturbation import Perturbation
 from advnoise.noise.resizer import Resizer
 from advnoise.search.eot import EOT
 
@@ -53,9 +56,12 @@ class Oracle(Reader):
     """Shows real pictures to the untouched model, in a batch."""
 
     def __call__(self, noises: Sequence[Tensor], softness: float) -> list[list[Reading]]:
-        pictures = (self.grid.perturbation(noise).add_to(self.grid.photo) for noise in noises)
-        batch = torch.stack([self.view.model_input(picture) for picture in pictures])
+        levels, pixels = map(self.grid.perturbation, noises), math.prod(self.grid.photo.size)
+        batch = torch.stack(in_parallel(self._model_input, levels, pixels))
         return [[Reading(self.goal, row, row)] for row in self.classifier.exact(batch)]
+
+    def _model_input(self, noise: Perturbation) -> Tensor:
+        return self.view.model_input(noise.add_to(self.grid.photo))
 
 
 class Surrogate(Reader):

@@ -81,3 +81,10 @@ def test_a_busy_program_is_noticed():
             assert any(next(loads) > cores.CROWDED for _ in range(100))
         finally:
             busy.kill()
+
+
+@pytest.mark.parametrize(("pixels", "threaded"), [(28 * 28, False), (10**6, True)])
+def test_only_large_pictures_are_made_on_other_threads_and_in_order(pixels, threaded):
+    made = cores.in_parallel(lambda n: (n, threading.get_ident()), range(9), pixels)
+    assert [n for n, _ in made] == list(range(9))
+    assert {thread != threading.get_ident() for _, thread in made} == {threaded}

@@ -90,6 +90,18 @@ def test_pictures_that_would_affect_each_other_in_a_batch_are_shown_alone():
     torch.testing.assert_close(model.exact(pair).float(), alone)
 
 
+def test_a_module_that_views_its_input_as_rows_still_gets_whole_batches():
+    sizes = []
+
+    def as_rows(batch):
+        sizes.append(len(batch))
+        return batch.view(len(batch), -1).view(batch.shape)
+
+    model, pair = advnoise.Classifier(Around(as_rows), **ON_PIXELS), torch.cat([BATCH, BATCH / 3])
+    torch.testing.assert_close(model.exact(pair).float(), network()(pair))
+    assert sizes[-1] == 2
+
+
 @pytest.mark.parametrize("ending", [lambda z: z, torch.sigmoid, lambda z: z.sigmoid().squeeze(1)])
 def test_a_single_output_is_the_second_class(ending):
     def lead(logits):

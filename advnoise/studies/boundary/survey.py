@@ -11,6 +11,7 @@ from torch import Tensor
 from advnoise.images.formats import FORMATS
 from advnoise.methods.goal import Goal
 from advnoise.models.classifier import Classifier, averaged
+from advnoise.models.cores import in_parallel
 from advnoise.models.labels import Aim
 from advnoise.models.views import View
 from advnoise.noise.grid import REFERENCE_SIDE
@@ -86,10 +87,13 @@ class Survey:
             self._lattice.add(node, self._logits[node])
 
     def _ask(self, places: Iterable[Point]) -> Sequence[Tensor]:
-        inputs = [self._view.model_input(self._pictures.at(*place)) for place in places]
+        inputs = in_parallel(self._model_input, places, math.prod(self._pictures.photo.size))
         if self._classifier.random:
             return [averaged(self._classifier.draws(one)) for one in inputs]
         return self._classifier.exact(torch.stack(inputs)).unbind()
+
+    def _model_input(self, place: Point) -> Tensor:
+        return self._view.model_input(self._pictures.at(*place))
 
     def _place(self, node: tuple[float, float]) -> Point:
         row, column = node

@@ -68,7 +68,7 @@ class Subject:
         self.pass_size = max(1, room // (pixels if self.light else max(pixels, LIGHT_PIXELS)))
         with seeded(classifier, 0):  # finding out takes a pass, and so a random model's draws
             self._differentiable = classifier.differentiable
-            if not classifier.takes_batches:
+            if classifier.batch_layout is None:
                 self.pass_size = 1
 
     def levels(self, picture: Image.Image, fitted: bool) -> Tensor:
