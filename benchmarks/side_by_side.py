@@ -23,7 +23,9 @@ LONG_RUNS = {
 }
 """Their L2 is kept in STORED. Their time is scaled from DDN 100's, as a step is one gradient."""
 FEW = 4
-"""FMN and ALMA get the first photos only."""
+"""FMN and ALMA are run on the first photos only, and their stored runs count for the others."""
+LONGER = 100
+"""Iterations of a second run of `minimal`."""
 SAME_METHOD = {
     "gradient-ascent": "leap-labs-task",
     "cw": "torchattacks CW",
@@ -53,10 +55,12 @@ def measure(photos: Sequence[Path], quick: bool, out: Path) -> str:
     for number, path in enumerate(photos):
         (aimed,) = cases_of(path)
         free = replace(aimed, target=None)
-        for method in ("minimal", "gradient-ascent", "cw", "pgd", "deepfool"):
+        for runs, case in (targeted, aimed), (untargeted, free):
+            runs["minimal"][case.key] = _ours(case, "minimal")
+            runs[f"minimal, {LONGER}"][case.key] = _ours(case, "minimal", LONGER)
+        for method in ("gradient-ascent", "cw", "pgd", "deepfool"):
             targeted[method][aimed.key] = _ours(aimed, method)
-        for method in ("minimal", "deepfool"):
-            untargeted[f"{method}, no target"][free.key] = _ours(free, method)
+        untargeted["deepfool, no target"][free.key] = _ours(free, "deepfool")
         for runs, case, rivals in [
             (targeted, aimed, peers.TARGETED),
             (untargeted, free, peers.UNTARGETED),
@@ -64,12 +68,13 @@ def measure(photos: Sequence[Path], quick: bool, out: Path) -> str:
             for name, peer in rivals.items():
                 if name not in LONG_RUNS:
                     runs[name][case.key] = _peer(case, peer)
-                elif "DDN" in name or number < FEW:
+                else:
                     step = targeted["adv-lib DDN 100"][aimed.key].time / 100
-                    _add_long_run(runs, name, case, step, quick)
+                    only_stored = quick or ("DDN" not in name and number >= FEW)
+                    _add_long_run(runs, name, case, step, only_stored)
 
     _plot(targeted, untargeted, out / "l2-against-time.png")
-    everything = targeted | untargeted
+    everything = untargeted | targeted
     ratios = [
         (ours, peer, _time_ratio(everything[ours], everything[peer]))
         for ours, peer in SAME_METHOD.items()
@@ -87,9 +92,9 @@ def _unit() -> float:
     return median(plain_gradient_seconds() for _ in range(5))
 
 
-def _ours(case: Case, method: str) -> Run:
+def _ours(case: Case, method: str, iterations: int | None = None) -> Run:
     unit, start, first = _unit(), time.perf_counter(), None
-    for step in advnoise.stream(case.photo, case.target, method):
+    for step in advnoise.stream(case.photo, case.target, method, iterations=iterations):
         if first is None and step.result and step.result.success:
             first = (time.perf_counter() - start) / unit
     elapsed = (time.perf_counter() - start) / unit
@@ -104,9 +109,9 @@ def _peer(case: Case, peer: Callable[[Case], Image.Image]) -> Run:
     return Run(*judge(case, picture), elapsed)
 
 
-def _add_long_run(runs: Runs, name: str, case: Case, step: float, quick: bool) -> None:
+def _add_long_run(runs: Runs, name: str, case: Case, step: float, only_stored: bool) -> None:
     stored, key = json.loads(STORED.read_text()), f"{name}/{case.key}"
-    if key not in stored and not quick:
+    if key not in stored and not only_stored:
         reached, l2 = judge(case, (peers.TARGETED | peers.UNTARGETED)[name](case))
         stored[key] = {"photo": case.name, "reached": reached, "l2": round(l2, 4)}
         STORED.write_text(json.dumps(stored, indent=1) + "\n")
@@ -126,7 +131,7 @@ def _l2_ratio(ours: dict[str, Run], theirs: dict[str, Run]) -> str:
 
 
 def _table(title: str, runs: Runs) -> str:
-    rows, default = [], next(iter(runs.values()))
+    rows, (default, longer, *_) = [], runs.values()
     for name, by_case in runs.items():
         good = {key: run for key, run in by_case.items() if run.reached}
         firsts = [run.first for run in by_case.values() if run.first]
@@ -136,12 +141,13 @@ def _table(title: str, runs: Runs) -> str:
                 share([run.reached for run in by_case.values()]),
                 geometric_mean(run.l2 for run in good.values()) if good else "-",
                 _l2_ratio(default, by_case),
+                _l2_ratio(longer, by_case),
                 median(firsts) if firsts else "-",
                 round(median(run.time for run in by_case.values()), 1),
             ]
         )
-    headings = ["Attack", "Reached", "L2", "`minimal`'s L2 ÷ its", "First file", "Whole run"]
-    return table(title, headings, rows)
+    ratios = "Our default's L2 ÷ its", f"Ours at {LONGER} ÷ its"
+    return table(title, ["Attack", "Reached", "L2", *ratios, "First file", "Whole run"], rows)
 
 
 def _plot(targeted: Runs, untargeted: Runs, path: Path) -> None:
