@@ -13,7 +13,7 @@ from advnoise.options import RULES
 SIZE = Setting(
     "size", "Its width, as a share of what the model sees.", 0.32, (0.05, 0.8), (0.1, 0.6, 0.01)
 )
-ITERATIONS = settings.iterations(350)
+ITERATIONS = settings.iterations(300)
 WIDTH_CM = Setting("width_cm", "Its width in print.", 8, (1, 18), (1, 18, 0.5))
 """The widest fits both A4 and Letter."""
 X, Y = (Setting(name, "A share of the photo.", 0.5, (0, 1), (0, 1, 0.01)) for name in "xy")

@@ -20,7 +20,7 @@ from advnoise.ui.render.stickers import PDF, PNG, Forming, Made, Trial, Verdict
 from advnoise.ui.server.request import WHY_GONE, Request, open_photo
 from advnoise.ui.server.tasks import STOP_FILE
 
-CURVE_AT = (1, 10, 20, 35, 50, 75, 100, 140, 200, 270)
+CURVE_AT = (1, 10, 20, 35, 50, 75, 100, 140, 190, 240)
 """Iterations, closest where the curve climbs."""
 SCENES_A_POINT = 10
 FRAME_EVERY, FRAME_SIDE = 3, 200
