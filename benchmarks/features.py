@@ -42,11 +42,12 @@ def on_one_photo(large: Path) -> str:
         visitor = partial(Visitor, chromium(playwright), server.url)
         for name, changes in RUNS.items():
             options: dict[str, Any] = {"target": TARGET, "model": [MODELS[0]]} | changes
+            # The app comes first, so that its start is over when the others are timed.
+            app = [visitor(path, **options).seconds_for("run") for path in paths]
             advnoise.attack(paths[0], model=options["model"], iterations=1)
             library = [_seconds(partial(_saved, path, options)) for path in paths]
             flags = *_flags(options), "-o", folder, "--force"
             command = [_command("attack", path, *flags) for path in paths]
-            app = [visitor(path, **options).seconds_for("run") for path in paths]
             rows.append([name, *library, *command, *app])
         results = [advnoise.attack(path, TARGET) for path in paths]
         library = [_seconds(partial(advnoise.boundary, result)) for result in results]
