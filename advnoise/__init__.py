@@ -4,49 +4,40 @@
 >>> advnoise.attack("cat.jpg", target="goldfish").save("goldfish.png")
 """
 
-from typing import TYPE_CHECKING, Any
+# torch and Gradio take seconds to import, and `advnoise --help` needs neither.
+__lazy_modules__ = [
+    "advnoise.api",
+    "advnoise.images.photo",
+    "advnoise.models.black_box",
+    "advnoise.models.classifier",
+    "advnoise.models.loading",
+    "advnoise.search.result",
+    "advnoise.studies.boundary.run",
+    "advnoise.studies.check",
+    "advnoise.studies.comparisons",
+    "advnoise.studies.evaluation.result",
+    "advnoise.studies.evaluation.run",
+    "advnoise.studies.stickers.result",
+    "advnoise.studies.stickers.run",
+    "advnoise.ui",
+]
 
+
+from advnoise.api import attack, classify, stream
 from advnoise.errors import InputError
-from advnoise.imports import imported
-
-if TYPE_CHECKING:
-    from advnoise.api import attack, classify, stream
-    from advnoise.images.photo import load_photo
-    from advnoise.models.black_box import BlackBox
-    from advnoise.models.classifier import Classifier
-    from advnoise.models.loading import load_model
-    from advnoise.search.result import Result, Step
-    from advnoise.studies.boundary.run import Boundary, boundary
-    from advnoise.studies.check import check
-    from advnoise.studies.comparisons import compare, price_of_confidence
-    from advnoise.studies.evaluation.result import Evaluation
-    from advnoise.studies.evaluation.run import evaluate
-    from advnoise.studies.stickers.result import Sticker
-    from advnoise.studies.stickers.run import sticker
-    from advnoise.ui import launch
-
-# Imported on first use: torch and gradio take seconds, and `advnoise --help` needs neither.
-_HOMES = {
-    "attack": "api",
-    "classify": "api",
-    "stream": "api",
-    "BlackBox": "models.black_box",
-    "load_model": "models.loading",
-    "Classifier": "models.classifier",
-    "load_photo": "images.photo",
-    "Result": "search.result",
-    "Step": "search.result",
-    "boundary": "studies.boundary.run",
-    "Boundary": "studies.boundary.run",
-    "check": "studies.check",
-    "compare": "studies.comparisons",
-    "price_of_confidence": "studies.comparisons",
-    "evaluate": "studies.evaluation.run",
-    "Evaluation": "studies.evaluation.result",
-    "sticker": "studies.stickers.run",
-    "Sticker": "studies.stickers.result",
-    "launch": "ui",
-}
+from advnoise.images.photo import load_photo
+from advnoise.models.black_box import BlackBox
+from advnoise.models.classifier import Classifier
+from advnoise.models.loading import load_model
+from advnoise.search.result import Result, Step
+from advnoise.studies.boundary.run import Boundary, boundary
+from advnoise.studies.check import check
+from advnoise.studies.comparisons import compare, price_of_confidence
+from advnoise.studies.evaluation.result import Evaluation
+from advnoise.studies.evaluation.run import evaluate
+from advnoise.studies.stickers.result import Sticker
+from advnoise.studies.stickers.run import sticker
+from advnoise.ui import launch
 
 __all__ = [
     "BlackBox",
@@ -70,13 +61,3 @@ __all__ = [
     "sticker",
     "stream",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'advnoise' has no attribute {name!r}")
-    return getattr(imported(_HOMES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return __all__

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Generator
-from typing import Any, ParamSpec
+from typing import Any
 
 from advnoise.images.photo import Photo, load_photo
 from advnoise.methods import DEFAULT_METHOD
@@ -14,7 +14,6 @@ from advnoise.options import Options
 from advnoise.search.loop import search
 from advnoise.search.result import Result, Step, outcomes
 
-P = ParamSpec("P")
 _TOP = Setting("top", "How many classes to list.", 5, (1, 100_000), (1, 10, 1), whole=True)
 
 
@@ -54,7 +53,7 @@ def stream(
     return search(picture, classifier, aim, options)
 
 
-def _with_parameters_of(
+def _with_parameters_of[**P](
     source: Callable[P, object],
 ) -> Callable[[Callable[..., Result]], Callable[P, Result]]:
     """Lets editors and `help` show the parameters that a function hands on to `source`."""

@@ -64,10 +64,11 @@ def main() -> None:
     np.savez_compressed(mnist.HELD_OUT, pictures=levels[test], labels=classes[test])
 
     pictures, labels = torch.tensor(levels)[:, None] / 255, torch.tensor(classes)
+    seen, unseen = torch.tensor(rest), torch.tensor(test)
     for name, eps in EPS.items():
-        model = train(pictures[rest], labels[rest], eps)
+        model = train(pictures[seen], labels[seen], eps)
         torch.save(model.state_dict(), mnist.FOLDER / f"{name}.pt")
-        right = (model(pictures[test]).argmax(1) == labels[test]).sum()
+        right = (model(pictures[unseen]).argmax(1) == labels[unseen]).sum()
         print(f"{name}: {right} of {len(test)} held-out digits right")
 
 

@@ -1,7 +1,5 @@
 """The `advnoise` command. Torch is imported only once there is work for it."""
 
-import atexit
-import gc
 import io
 import sys
 from dataclasses import asdict
@@ -169,9 +167,9 @@ def _labels_of(model: options.Model) -> Labels:
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # or leaving takes most of a second, to look through torch's objects
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell
+        # Escape a name that the terminal cannot spell.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         cli(prog_name="advnoise")
     except (InputError, OSError) as error:

@@ -1,19 +1,25 @@
 """`advnoise evaluate`."""
 
+__lazy_modules__ = [
+    "advnoise.studies.evaluation.result",
+    "advnoise.studies.evaluation.run",
+    "advnoise.studies.evaluation.wording",
+]
+
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from advnoise.cli import options, paths
 from advnoise.errors import InputError
 from advnoise.images.files import as_path
+from advnoise.studies.evaluation.result import Evaluation
+from advnoise.studies.evaluation.run import run
 from advnoise.studies.evaluation.settings import Settings, check_report_name, spelled
-
-if TYPE_CHECKING:
-    from advnoise.studies.evaluation.result import Evaluation
+from advnoise.studies.evaluation.wording import UPPER_BOUND
 
 
 @options.with_model
@@ -53,8 +59,6 @@ def evaluate(
     if save_examples:
         _check_examples(as_path(save_examples), as_path(folder), force)
 
-    from advnoise.studies.evaluation.run import run  # torch is slow to import
-
     evaluation = run(folder, model, settings, cluster, record)
     evaluation = replace(evaluation, repeat=_command(context, folder, settings))
     _show(evaluation, as_json)
@@ -88,8 +92,7 @@ def _command(context: typer.Context, folder: str, settings: Settings) -> str:
     return shlex.join(["advnoise", "evaluate", folder, *(str(word) for f in flags for word in f)])
 
 
-def _show(evaluation: "Evaluation", as_json: bool) -> None:
-    from advnoise.studies.evaluation.wording import UPPER_BOUND
+def _show(evaluation: Evaluation, as_json: bool) -> None:
 
     for file in evaluation.unreadable:
         line = f"Unreadable: {file.photo}: {file.cause}"

@@ -1,5 +1,7 @@
 """`advnoise sticker`."""
 
+__lazy_modules__ = ["advnoise.studies.stickers.run"]
+
 import re
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ from advnoise.cli.attack import INTERRUPTED
 from advnoise.images.files import as_path
 from advnoise.models.catalogue import known_labels
 from advnoise.studies.stickers.printing import advice
+from advnoise.studies.stickers.run import begin, finish
 from advnoise.studies.stickers.settings import (
     ITERATIONS,
     SIZE,
@@ -56,8 +59,6 @@ def sticker(
         check_name(path)
         paths.check_folder(path.parent)
         paths.check_free(path, [as_path(photo) for photo in photos or ()], force)
-
-    from advnoise.studies.stickers.run import begin, finish  # torch is slow to import
 
     training = begin(target, model, settings, photos or None)
     steps, hidden = training.steps(), not sys.stderr.isatty()

@@ -1,24 +1,20 @@
 """What a method declares about itself.
 
-Method files import torch for annotations only, so that `advnoise --help` can read their settings
-without waiting for it.
+Method files import torch lazily, so that `advnoise --help` can read their settings without it.
 """
 
-from __future__ import annotations
+__lazy_modules__ = ["advnoise.methods.goal", "advnoise.methods.problem", "torch"]
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import TYPE_CHECKING
+
+from torch import Tensor
 
 from advnoise.errors import InputError
+from advnoise.methods.goal import Goal
+from advnoise.methods.problem import Probe
 from advnoise.methods.settings import Setting, iterations
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from advnoise.methods.goal import Goal
-    from advnoise.methods.problem import Probe
 
 SCREENSHOTS = "screenshots"
 """The highest level of `survive`."""
@@ -36,7 +32,7 @@ class Outcome(Enum):
     FLAT = "The gradient is zero, so there is no way to go."
 
 
-Proposals = Generator["Probe", "Probe", Outcome]
+type Proposals = Generator[Probe, Probe, Outcome]
 """A method yields a probe of each next noise, and is sent it back with whatever verification
 found. It goes on for as long as it is asked to, or returns why it cannot."""
 

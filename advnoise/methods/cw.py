@@ -1,15 +1,14 @@
 """The L2 attack of Carlini & Wagner (2017, arXiv 1608.04644)."""
 
-from __future__ import annotations
+__lazy_modules__ = ["advnoise.methods.problem", "torch"]
 
 import math
-from typing import TYPE_CHECKING
+
+import torch
 
 from advnoise.methods import settings
 from advnoise.methods.base import Method, Outcome, Proposals, margin
-
-if TYPE_CHECKING:
-    from advnoise.methods.problem import Problem
+from advnoise.methods.problem import Problem
 
 ROUNDS = 5
 """Values of c to try. They share the iterations, so each starts where the last one ended."""
@@ -23,7 +22,6 @@ This one spans more, and what goes past either end is clipped."""
 
 def propose(problem: Problem, step_size: float, iterations: int, c: float) -> Proposals:
     """Adam on w, to minimise ‖d‖² + c · max(−margin, 0), where x + d = (1 + SPAN · tanh w) / 2."""
-    import torch
 
     grid = problem.grid
     w = ((2 * grid.pixels - 1) / SPAN).atanh()

@@ -4,20 +4,22 @@ The paper only changes the label. With a target, or a threshold still to meet, t
 taken towards the boundary of the goal's margin.
 """
 
-from __future__ import annotations
+__lazy_modules__ = [
+    "advnoise.methods.goal",
+    "advnoise.methods.problem",
+    "advnoise.noise.grid",
+    "torch",
+]
 
 from functools import partial
-from typing import TYPE_CHECKING
+
+from torch import Tensor
 
 from advnoise.methods import settings
 from advnoise.methods.base import Method, Outcome, Proposals, margin, unit
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from advnoise.methods.goal import Goal
-    from advnoise.methods.problem import Objective, Probe, Problem
-    from advnoise.noise.grid import Grid
+from advnoise.methods.goal import Goal
+from advnoise.methods.problem import Objective, Probe, Problem
+from advnoise.noise.grid import Grid
 
 RIVALS = 9
 """With the label itself, the paper's ten leading classes."""

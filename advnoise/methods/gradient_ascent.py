@@ -1,14 +1,11 @@
 """Plain gradient ascent on the goal's log-probability."""
 
-from __future__ import annotations
+__lazy_modules__ = ["advnoise.methods.problem"]
 
-from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
 from advnoise.methods.base import Method, Outcome, Proposals, log_probability
-
-if TYPE_CHECKING:
-    from advnoise.methods.problem import Problem
+from advnoise.methods.problem import Problem
 
 
 def propose(problem: Problem, step_size: float, iterations: int) -> Proposals:

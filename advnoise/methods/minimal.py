@@ -8,22 +8,19 @@ Its relatives are DDN (Rony et al. 2019, arXiv 1811.09600) and FMN (Pintor et al
 shrinks after a hit. This solves for the length instead, and so needs fewer steps.
 """
 
-from __future__ import annotations
+__lazy_modules__ = ["advnoise.methods.problem", "torch"]
 
 import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+
+from torch import Tensor
 
 from advnoise.methods import settings
 from advnoise.methods.base import Method, Outcome, Proposals, between, margin, unit
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from advnoise.methods.problem import Probe, Problem
+from advnoise.methods.problem import Probe, Problem
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,14 @@
 """Projected gradient descent on an L2 ball (Madry et al. 2018, arXiv 1706.06083)."""
 
-from __future__ import annotations
+__lazy_modules__ = ["advnoise.methods.problem", "advnoise.noise.grid", "torch"]
 
-from typing import TYPE_CHECKING
+
+from torch import Tensor
 
 from advnoise.methods import settings
 from advnoise.methods.base import Method, Outcome, Proposals, log_odds, unit
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from advnoise.methods.problem import Problem
-    from advnoise.noise.grid import Grid
+from advnoise.methods.problem import Problem
+from advnoise.noise.grid import Grid
 
 
 def propose(problem: Problem, step_size: float, iterations: int, radius: float) -> Proposals:

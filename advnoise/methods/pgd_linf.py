@@ -1,14 +1,11 @@
 """Projected gradient descent on an L∞ ball (Madry et al. 2018, arXiv 1706.06083)."""
 
-from __future__ import annotations
+__lazy_modules__ = ["advnoise.methods.problem"]
 
-from typing import TYPE_CHECKING
 
 from advnoise.methods import settings
 from advnoise.methods.base import Method, Outcome, Proposals, log_odds
-
-if TYPE_CHECKING:
-    from advnoise.methods.problem import Problem
+from advnoise.methods.problem import Problem
 
 
 def propose(problem: Problem, step_size: float, iterations: int, radius: float) -> Proposals:

@@ -4,17 +4,16 @@ The paper starts from random coloured stripes. This variant starts from the best
 to which convolutional networks are sensitive (Tsuzuku and Sato 2019, arXiv 1809.04098).
 """
 
-from __future__ import annotations
+__lazy_modules__ = ["advnoise.methods.problem", "advnoise.methods.squares", "torch"]
 
-from typing import TYPE_CHECKING
 
+import torch
+from torch import Tensor
+
+import advnoise.methods.squares as squares
 from advnoise.methods import settings
 from advnoise.methods.base import Method, Outcome, Proposals
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from advnoise.methods.problem import Probe, Problem
+from advnoise.methods.problem import Probe, Problem
 
 LARGEST_BATCH = 8
 QUERIES_FOR_EACH = 8
@@ -35,9 +34,6 @@ def propose(problem: Problem, radius: float, queries: int) -> Proposals:
 
     The squares of a batch are tried on the same d. Those that help are then tried together.
     """
-    import torch
-
-    from advnoise.methods import squares
 
     grid, bound = problem.grid, int(radius) / 255
     channels, *size = grid.pixels.shape

@@ -81,7 +81,7 @@ class Classifier:
         if transform is not None and numbers:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
         cores.share()
-        self.name = name or getattr(module, "original_name", type(module).__name__)
+        self.name = name or type(module).__name__
         build = partial(self._build, frozen_copy(module).float(), labels, transform, numbers)
         chosen = device or devices.chosen_device()
         tried = chosen or devices.best_device()

@@ -15,7 +15,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import joblib
 import psutil
@@ -27,9 +26,6 @@ CROWDED = 0.3
 """The share of a core that other programs must take from ours."""
 WORTH_A_THREAD, MOST_AT_ONCE = 500_000, 4
 """The pixels from which pictures are made side by side, and how many are then held at a time."""
-
-Item = TypeVar("Item")
-Made = TypeVar("Made")
 
 
 @functools.cache
@@ -49,7 +45,9 @@ def allowed() -> int:
     return max(min(joblib.cpu_count(), int(float(os.environ.get("CPU_CORES") or 10**6))), 1)
 
 
-def in_parallel(make: Callable[[Item], Made], items: Iterable[Item], pixels: int) -> list[Made]:
+def in_parallel[Item, Made](
+    make: Callable[[Item], Made], items: Iterable[Item], pixels: int
+) -> list[Made]:
     """For work on pictures of so many pixels in Pillow and NumPy, which use one core each."""
     if pixels < WORTH_A_THREAD:
         return list(map(make, items))

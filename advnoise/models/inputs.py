@@ -20,7 +20,7 @@ NORMALISING_GAIN = 1.5, 20
 """The range of 1 ÷ std, for pixels on the 0–1 scale."""
 LEAST_GAIN = 0.1
 """Inception's own rescaling of a normalised input is above it, and a division by 255 below."""
-_FIRST_LAYERS = {"convolution": 0, "_convolution": 0, "linear": 0, "mm": 0, "addmm": 1}
+_FIRST_LAYERS = {"convolution": 0, "linear": 0, "mm": 0, "addmm": 1}
 """Operators that end a module's own preprocessing, and where they take their input."""
 
 
@@ -115,7 +115,7 @@ def _normalises(module: nn.Module, shape: tuple[int, ...], device: torch.device)
 
 
 class _FirstLayer(TorchDispatchMode):
-    """Notes the typical value that enters the first learned layer, in TorchScript too."""
+    """Notes the typical value that enters the first learned layer."""
 
     level: Any = None
 

@@ -5,9 +5,8 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Generic
 
-from advnoise.models.words import Meaning, bare, plurals
+from advnoise.models.words import bare, plurals
 
 LEAST_LIKENESS = 0.8  # difflib's ratio: one wrong letter in five
 MOST_WORDS = 8
@@ -44,7 +43,7 @@ class Name:
         return Fit.INSIDE
 
 
-class Ranking(Generic[Meaning]):
+class Ranking[Meaning]:
     """Among equal fits, a name that lists show beats a synonym, and a short one a long one."""
 
     def __init__(

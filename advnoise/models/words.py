@@ -5,9 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from importlib import resources
-from typing import Generic, TypeVar
 
-Meaning = TypeVar("Meaning")
 ARTICLES = ("a", "an", "the")
 
 
@@ -57,7 +55,7 @@ def plurals(words: list[str]) -> list[str]:
     ]
 
 
-class Glossary(Generic[Meaning]):
+class Glossary[Meaning]:
     """Names and what they stand for. Each way to look one up gives all its meanings."""
 
     def __init__(self, entries: Iterable[tuple[str, Meaning]]) -> None:
@@ -89,7 +87,7 @@ class Glossary(Generic[Meaning]):
         return _index((form, m) for name, m in self.entries for form in plurals(bare(name)))
 
 
-def _index(pairs: Iterable[tuple[str, Meaning]]) -> dict[str, dict[Meaning, None]]:
+def _index[Meaning](pairs: Iterable[tuple[str, Meaning]]) -> dict[str, dict[Meaning, None]]:
     """Each key's meanings, in order and without repeats."""
     index: dict[str, dict[Meaning, None]] = {}
     for key, meaning in pairs:

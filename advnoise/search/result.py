@@ -1,5 +1,7 @@
 """What a run gives back."""
 
+__lazy_modules__ = ["advnoise.reports.figures"]
+
 import functools
 import io
 import os
@@ -16,6 +18,7 @@ from advnoise.images.formats import FORMATS, LOSSLESS
 from advnoise.images.preview import Preview
 from advnoise.images.visibility import ssimulacra2
 from advnoise.noise.perturbation import Perturbation
+from advnoise.reports.figures import draw, save_figure
 from advnoise.reports.records import Record, Report
 
 
@@ -53,7 +56,6 @@ class Result(Report):
 
     def _repr_png_(self) -> bytes:
         """How a notebook shows it."""
-        from advnoise.reports.figures import draw
 
         file = io.BytesIO()
         draw(self, self.preview()).savefig(file, format="png", dpi=80)
@@ -81,7 +83,6 @@ class Result(Report):
 
     def save_figure(self, path: str | os.PathLike[str], *, overwrite: bool = True) -> Path:
         """Write a PNG or PDF for slides: both pictures, the noise, the labels and both curves."""
-        from advnoise.reports.figures import save_figure  # matplotlib is slow to import
 
         return save_figure(self, self.preview(), files.as_path(path), overwrite)
 

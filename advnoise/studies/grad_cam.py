@@ -37,8 +37,7 @@ def grad_cam(classifier: Classifier, picture: Image.Image, index: int) -> np.nda
                     features.append(output)
 
     for layer in module.modules():
-        if not isinstance(layer, torch.jit.ScriptModule):  # which takes no hooks
-            layer.register_forward_hook(note)
+        layer.register_forward_hook(note)
     batch = classifier.preprocess(picture)[None].to(classifier.device).requires_grad_()
     score = module(batch.clone())[0, index]
     for feature in reversed(features):

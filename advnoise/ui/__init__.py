@@ -1,18 +1,20 @@
 """The app: one Gradio Blocks page and its HTTP API."""
 
+__lazy_modules__ = ["advnoise.models.loading"]
+
 import atexit
 import contextlib
 import os
 import signal
 import sys
 import threading
-from typing import TYPE_CHECKING
 
 from gradio.utils import ipython_check
 from starlette.middleware import Middleware
 
 from advnoise.errors import InputError
 from advnoise.images.limits import MAX_BYTES
+from advnoise.models.loading import Model
 from advnoise.ui.page import layout
 from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.clients import Client
@@ -23,9 +25,6 @@ from advnoise.ui.server.site import Site
 from advnoise.ui.server.storage import Storage
 from advnoise.ui.server.worker import Worker
 
-if TYPE_CHECKING:
-    from advnoise.models.loading import Model
-
 _PROXIES_OF_A_SPACE = "127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 
 _running = contextlib.ExitStack()
@@ -34,7 +33,7 @@ atexit.register(_running.close)
 
 
 def launch(
-    model: "Model" = None,
+    model: Model = None,
     share: bool = False,
     block: bool | None = None,
     *,

@@ -1,6 +1,5 @@
 """Modules as people write them."""
 
-import io
 import pickle
 from types import SimpleNamespace
 
@@ -41,21 +40,7 @@ def with_first_layer(change):
     return module
 
 
-def jit():
-    if not hasattr(torch.jit, "script"):
-        pytest.skip("torch has no TorchScript on this Python")
-    return torch.jit
-
-
-def reloaded(script):
-    file = io.BytesIO()
-    torch.jit.save(script, file)
-    return torch.jit.load(io.BytesIO(file.getvalue()))
-
-
 SAME_NETWORK = {
-    "scripted": lambda: reloaded(jit().script(network())),
-    "traced with softmax": lambda: jit().trace(Around(after=nn.Softmax(1)), BATCH),
     "exported": lambda: torch.export.export(network(), (BATCH,)).module(),
     "compiled": lambda: torch.compile(network()),
     "compiled inside": lambda: nn.Sequential(torch.compile(network())),
@@ -143,9 +128,8 @@ def test_a_one_channel_model_gets_grey_noise(size):
     assert result.history[-2].l2 == pytest.approx(result.l2, rel=0.3)
 
 
-@pytest.mark.parametrize("wrap", [lambda m: m, lambda m: jit().trace(m, BATCH)])
+@pytest.mark.parametrize("wrap", [lambda m: m, lambda m: torch.export.export(m, (BATCH,)).module()])
 @pytest.mark.parametrize("inside", [lambda x: normalize(x, 0.45, 0.22), lambda x: 2 * x - 1])
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
 def test_a_module_that_normalises_is_not_normalised_twice(inside, wrap):
     module = Around(before=inside)
     top = advnoise.classify(PHOTO, advnoise.Classifier(wrap(module), size=SIDE))[0]

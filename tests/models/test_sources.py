@@ -177,7 +177,7 @@ def test_a_repositorys_own_code_is_never_run(hub_folder):
 
 def test_without_transformers_the_message_has_the_line_to_install_it(hub_folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(advnoise.InputError, match=r"pip install .transformers"):
+    with pytest.raises(advnoise.InputError, match=re.escape('pip install ".[transformers]"')):
         advnoise.load_model(hub_folder)
 
 

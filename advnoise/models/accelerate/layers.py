@@ -19,11 +19,10 @@ class Call:
     output: Tensor
 
 
-@torch.no_grad()  # or TorchScript's copied weights are no leaves
 def duplicate(module: nn.Module) -> nn.Module:
     # Pruning and weight norm keep a computed weight, which `deepcopy` refuses as it is.
     computed = {
-        id(value): value.clone()
+        id(value): value.detach().clone()
         for layer in module.modules()
         for value in vars(layer).values()
         if isinstance(value, Tensor) and not value.is_leaf

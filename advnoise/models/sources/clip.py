@@ -1,5 +1,7 @@
 """CLIP (Radford et al. 2021, arXiv 2103.00020) as a classifier among texts."""
 
+__lazy_modules__ = ["open_clip"]
+
 import contextlib
 import hashlib
 import json
@@ -8,6 +10,7 @@ from typing import Any, Self
 
 import huggingface_hub
 import numpy as np
+import open_clip
 import torch
 from torch import Tensor, nn
 
@@ -25,7 +28,6 @@ TEXTS_AT_ONCE = 100
 
 
 def load(labels: Names = None, device: str | None = None) -> Classifier:
-    import open_clip  # slow to import
 
     phrases = imagenet_phrases() if labels is None else _phrases(labels)
     with fetching(CLIP), Unfilled():

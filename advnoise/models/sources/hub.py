@@ -7,12 +7,11 @@ from typing import Any
 
 import huggingface_hub
 
+from advnoise import extras
 from advnoise.errors import InputError
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Labels, imagenet
 from advnoise.models.sources import fetching, first_line, timm_models
-
-INSTALL = 'pip install "transformers>=5"'
 
 
 def load(name: str, device: str | None) -> Classifier:
@@ -44,14 +43,13 @@ def _check_classifies(name: str, config: dict[str, Any]) -> None:
 
 
 def _by_transformers(name: str, source: str, device: str | None) -> Classifier:
-    try:
-        from transformers import AutoImageProcessor, AutoModelForImageClassification
-    except ImportError:
-        raise InputError(f'"{name}" needs the transformers package: {INSTALL}') from None
+    transformers = extras.require("transformers", "transformers", f'"{name}"')
     with fetching(name):
         try:
-            processor = AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
-            module = AutoModelForImageClassification.from_pretrained(
+            processor = transformers.AutoImageProcessor.from_pretrained(
+                source, trust_remote_code=False
+            )
+            module = transformers.AutoModelForImageClassification.from_pretrained(
                 source, trust_remote_code=False
             )
         except ValueError as error:

@@ -1,5 +1,7 @@
 """`boundary`: the plane of one result."""
 
+__lazy_modules__ = ["advnoise.reports"]
+
 import math
 import os
 from collections.abc import Iterator
@@ -18,6 +20,7 @@ from advnoise.models.loading import Model, load_model
 from advnoise.models.matching import aims_by_model
 from advnoise.noise.perturbation import Perturbation
 from advnoise.options import RULES
+from advnoise.reports import figures, plane_figure
 from advnoise.reports.plane import Plane
 from advnoise.reports.records import Report
 from advnoise.search.result import Result
@@ -31,7 +34,6 @@ SAME_PROBABILITY = 0.05
 class Boundary(Plane):
     def save_figure(self, path: str | os.PathLike[str], *, overwrite: bool = True) -> Path:
         """Write a PNG or PDF for slides: the plane, both curves and the measured sentence."""
-        from advnoise.reports import figures, plane_figure  # matplotlib is slow to import
 
         return figures.save(plane_figure.draw(self), as_path(path), overwrite)
 

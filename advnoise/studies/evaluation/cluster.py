@@ -9,15 +9,15 @@ import warnings
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from advnoise import extras
 from advnoise.errors import InputError
 from advnoise.models.classifier import Classifier
 from advnoise.studies.evaluation.batch import Batch, Outcome, run_batch
 from advnoise.studies.evaluation.rounds import REVISION
 from advnoise.studies.evaluation.subject import Subject
 
-Tag = TypeVar("Tag")
 PATIENCE = 20
 """Seconds to wait for the scheduler, and for its first worker."""
 QUEUED = 2
@@ -30,10 +30,7 @@ _subjects: dict[str, Subject] = {}
 @contextmanager
 def connected(cluster: Any) -> Iterator[Any]:
     """A Client for an address, or the caller's own, which is left open."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('A cluster needs Dask: pip install "advnoise[cluster]".') from None
+    Client = _dask().Client
     with ExitStack() as stack:
         try:
             if not isinstance(cluster, Client):
@@ -51,19 +48,17 @@ def connected(cluster: Any) -> Iterator[Any]:
         yield cluster
 
 
-def run_on(
+def run_on[Tag](
     client: Any, classifier: Classifier, jobs: Iterable[tuple[Tag, Batch]]
 ) -> Generator[tuple[Tag, Outcome], None, None]:
     """Outcomes as they finish. Dask runs a lost worker's batches again elsewhere."""
-    from distributed import as_completed
-
     pickled = _pickled(classifier)
     name = hashlib.sha256(pickled).hexdigest()
     with warnings.catch_warnings(action="ignore"):  # that the task is large
         # A task, unlike scattered data, is made again if the workers that hold it are lost.
         model = client.submit(bytes, pickled, pure=False)
     running: dict[Any, Tag] = {}
-    completed = as_completed(loop=client.loop)
+    completed = _dask().as_completed(loop=client.loop)
 
     def first_finished() -> tuple[Tag, Outcome]:
         try:
@@ -86,6 +81,10 @@ def run_on(
             future.release()
 
 
+def _dask() -> Any:
+    return extras.require("distributed", "cluster", "A cluster")
+
+
 def _work(name: str, pickled: bytes, batch: Batch, revision: int) -> Outcome:
     if revision != REVISION:
         raise InputError("A worker has another version of advnoise.")
@@ -99,8 +98,7 @@ def _work(name: str, pickled: bytes, batch: Batch, revision: int) -> Outcome:
 
 def _pickled(classifier: Classifier) -> bytes:
     """With the user's own code inside, since the workers cannot import what is not installed."""
-    import cloudpickle
-
+    cloudpickle = extras.require("cloudpickle", "cluster", "A cluster")
     installed = [sys.prefix, sys.base_prefix, site.getusersitepackages(), *site.getsitepackages()]
     own = {
         module

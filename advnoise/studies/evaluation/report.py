@@ -1,5 +1,7 @@
 """The HTML report. The template escapes every name, and the chart holds none."""
 
+__lazy_modules__ = ["matplotlib.figure", "matplotlib.ticker"]
+
 import base64
 import io
 from collections import Counter, defaultdict
@@ -10,6 +12,8 @@ from typing import Any
 
 import jinja2
 import torch
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 from PIL import Image
 from torch import Tensor
 from torchvision.transforms.functional import pil_to_tensor
@@ -78,8 +82,6 @@ def _weakest(figures: Figures) -> list[dict[str, Any]]:
 
 
 def _curve(figures: Figures) -> str:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
 
     budgets = sorted({0, *figures.settings.eps})
     shares = [figures.right(eps) / len(figures.records) for eps in budgets]

@@ -1,8 +1,11 @@
 """A sticker's files, which both say how wide it prints."""
 
+__lazy_modules__ = ["matplotlib.figure"]
+
 import textwrap
 from typing import BinaryIO
 
+from matplotlib.figure import Figure
 from PIL import Image
 
 from advnoise.studies.stickers.score import NOT_PRINTED, Score
@@ -25,7 +28,6 @@ def advice(width_cm: float, size: float) -> str:
 
 
 def write_pdf(sticker: Image.Image, score: Score, width_cm: float, file: BinaryIO) -> None:
-    from matplotlib.figure import Figure  # slow to import
 
     wide, high = PAGE_CM
     page = Figure((wide / CM_AN_INCH, high / CM_AN_INCH))

@@ -1,6 +1,7 @@
 """The one way from the page to torch, which takes longer to import than the page to serve."""
 
 import atexit
+import importlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +9,6 @@ from dataclasses import dataclass
 from operator import attrgetter
 from types import ModuleType
 from typing import Any
-
-from advnoise.imports import imported
 
 EXIT_SECONDS = 10
 
@@ -23,7 +22,7 @@ def work() -> ModuleType:
     Two threads that enter torch's circular imports at different places can get half a module.
     Here they all ask for the same package, and Python has each wait until the first is done.
     """
-    return imported("ui.work")
+    return importlib.import_module("advnoise.ui.work")
 
 
 @contextmanager

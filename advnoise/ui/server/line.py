@@ -3,7 +3,6 @@
 import itertools
 from collections import Counter
 from collections.abc import Hashable
-from typing import Generic, TypeVar
 
 from advnoise.errors import InputError
 from advnoise.ui.server.clients import Client
@@ -24,10 +23,7 @@ class Place:
         return None, self.client.network, self.client, self
 
 
-P = TypeVar("P", bound=Place)
-
-
-class Line(Generic[P]):
+class Line[P: Place]:
     def __init__(self) -> None:
         self._places: list[P] = []
         self._current: P | None = None

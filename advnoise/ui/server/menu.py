@@ -1,23 +1,22 @@
 """The models that a visitor may choose from."""
 
+__lazy_modules__ = ["advnoise.models.classifier", "advnoise.models.loading"]
+
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, TypeAlias
 
 from advnoise.errors import InputError
 from advnoise.methods import DEFAULT_METHOD
 from advnoise.models.catalogue import DEFAULT_MODEL, TITLES, full_name, is_script, known_labels
+from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Labels
+from advnoise.models.loading import Model
 from advnoise.ui.server import engine
 
-if TYPE_CHECKING:
-    from advnoise.models.classifier import Classifier
-    from advnoise.models.loading import Model
-
-Chosen: TypeAlias = "str | Classifier"
+type Chosen = str | Classifier
 
 
 class Menu:
-    def __init__(self, added: "Model" = None) -> None:
+    def __init__(self, added: Model = None) -> None:
         """A model that has no name to be found by is loaded now, and a named one by `load`."""
         self.titles, self.first = dict(TITLES), DEFAULT_MODEL
         self._own: Classifier | None = None

@@ -1,5 +1,7 @@
 """ZeroGPU Spaces lend a GPU to one function at a time, in a forked process."""
 
+__lazy_modules__ = ["torch"]
+
 import math
 import multiprocessing
 import os
@@ -9,6 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import gradio as gr
+import torch
 
 from advnoise.errors import InputError
 from advnoise.ui.server import engine
@@ -49,8 +52,6 @@ def run(task: Task, *arguments: Any, gradients: int = 0) -> Iterator[Any]:
 
 
 def _in_child(device: str, task: Task, *arguments: Any) -> Iterator[Any]:
-    import torch
-
     torch.set_num_threads(1)  # the parent's OpenMP threads did not survive the fork
     os.environ["ADVNOISE_DEVICE"] = device
     try:
@@ -67,8 +68,6 @@ def _raising(events: Iterable[Any]) -> Iterator[Any]:
 
 
 def _on_gpu(_seconds: int, task: Task, *arguments: Any) -> Iterator[Any]:
-    import torch
-
     yield from _in_child("cuda" if torch.cuda.is_available() else "cpu", task, *arguments)
 
 

@@ -1,12 +1,16 @@
 """What is made from a finished run."""
 
+__lazy_modules__ = ["advnoise.reports.figures", "advnoise.studies.grad_cam"]
+
 from collections.abc import Iterator
 from pathlib import Path
 
 from advnoise.images.photo import load_photo
 from advnoise.models.loading import load_model
+from advnoise.reports.figures import save_figure
 from advnoise.reports.records import Finding, Report
 from advnoise.studies import check
+from advnoise.studies.grad_cam import heat_map
 from advnoise.ui.render import pictures
 from advnoise.ui.server.request import Request, open_photo
 from advnoise.ui.server.tasks import result_path
@@ -20,7 +24,6 @@ def findings(
 
 
 def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
-    from advnoise.studies.grad_cam import heat_map  # matplotlib is slow to import
 
     sources = {
         request.photo: report.before[0].index,
@@ -32,7 +35,6 @@ def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
 
 
 def figure(_: Request, report: Report, folder: Path) -> Iterator[Path]:
-    from advnoise.reports.figures import save_figure
 
     for suffix in ("png", "pdf"):
         yield save_figure(report, pictures.kept(folder), folder / f"advnoise-figure.{suffix}")
