@@ -8,6 +8,7 @@ from advnoise.images.photo import Photo, load_photo
 from advnoise.methods import DEFAULT_METHOD
 from advnoise.methods.settings import Setting
 from advnoise.models.catalogue import DEFAULT_MODEL
+from advnoise.models.conversion import photo_and_model
 from advnoise.models.labels import Prediction, Target
 from advnoise.models.loading import Model, load_model
 from advnoise.options import Options
@@ -35,7 +36,7 @@ def stream(
     **method_settings: float | None,
 ) -> Generator[Step, None, None]:
     """`attack`, one iteration at a time. Bad input is refused at once; close it to cancel."""
-    picture, classifier = load_photo(photo), load_model(model)
+    picture, classifier = photo_and_model(photo, model)
     aim = classifier.labels.aim(target, true_label)
     options = Options.checked(
         targeted=aim.target is not None,
@@ -79,4 +80,6 @@ def attack(*arguments: Any, **named: Any) -> Result:
 def classify(photo: Photo, model: Model = DEFAULT_MODEL, top: int = 5) -> list[Prediction]:
     """The model's most probable classes, the first one first."""
     picture, classifier = load_photo(photo), load_model(model)
-    return list(classifier.top(classifier.see(picture), int(_TOP.checked(top))))
+    count = int(_TOP.checked(top))
+    classifier.check_answer(logits := classifier.see(picture))
+    return list(classifier.top(logits, count))

@@ -15,6 +15,8 @@ import httpx
 from gradio_client import Client
 from playwright.sync_api import Browser, Playwright
 
+from advnoise.ui import free_port
+
 
 @dataclass(frozen=True)
 class Server:
@@ -43,12 +45,6 @@ def api_client(server: Server, downloads: Path, address: str | None = None) -> C
 def chromium(playwright: Playwright) -> Browser:
     flags = ["--disable-background-networking", "--disable-gpu"]
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-def free_port() -> int:
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        return free.getsockname()[1]
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """The `advnoise` command. Torch is imported only once there is work for it."""
 
+__lazy_modules__ = ["advnoise.models.conversion"]
+
 import io
 import sys
 from dataclasses import asdict
@@ -14,7 +16,9 @@ from advnoise.cli.attack import attack
 from advnoise.cli.evaluate import evaluate
 from advnoise.cli.sticker import sticker
 from advnoise.errors import InputError
+from advnoise.images.photo import read_photo
 from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
+from advnoise.models.conversion import noting_conversion
 from advnoise.models.labels import Labels
 from advnoise.reports import tables
 from advnoise.reports.records import AS_SAVED
@@ -44,21 +48,28 @@ def classify(
     status = 0
     for photo in paths.photos_in(photos):
         try:
-            picture = advnoise.load_photo(photo)
+            loaded = read_photo(photo)
         except InputError as error:
             options.complain_of(photo, error, as_json)
             status = options.BAD_INPUT
             continue
-        top = advnoise.classify(picture, model)
+        classifier = noting_conversion(advnoise.load_model(model), loaded)
+        try:
+            top = advnoise.classify(loaded, classifier)
+        except InputError as error:
+            options.complain_of(photo, InputError(f'"{photo.name}" failed. {error}'), as_json)
+            status = options.BAD_INPUT
+            continue
         if as_json:
             first = {"label": top[0].label, "label_index": top[0].index}
             rest = {"probability": top[0].probability, "predictions": [asdict(p) for p in top]}
-            options.print_json({"photo": str(photo), **first, **rest})
+            options.print_json({"photo": str(photo), **first, **rest, "caveat": classifier.caveat})
         else:
             typer.echo(photo)
             for p in top:
                 name = p.description.removesuffix(f" ({p.index})")
                 typer.echo(f"  {percent(p.probability):>6}  {name} ({p.index})")
+            options.print_caveats([classifier.caveat])
     raise typer.Exit(status)
 
 
@@ -73,7 +84,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Run every method at its defaults on one photo and goal. Writes no files."""
-    picture = advnoise.load_photo(photo)
+    picture = read_photo(photo)
     headings = tables.outcome_headings(_labels_of(model).aim(target, true_label))
     widths, reached = (15, 7, 32, len(headings[2]), 6, 10, 7), False
     results = advnoise.compare(picture, target, model, threshold, true_label=true_label)
@@ -85,6 +96,8 @@ def compare(
         if number == 0:
             options.print_row(("Method", *headings), widths)
         options.print_row((result.options.method, *tables.outcome_row(result)), widths)
+    if not as_json:
+        options.print_caveats(result.ending.caveats)
     raise typer.Exit(0 if reached else options.NOT_REACHED)
 
 
@@ -117,6 +130,7 @@ def check(
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         for row in table:
             options.print_row(row, widths)
+    options.print_caveats(member.caveat for member in advnoise.load_model(model).members)
     held = all(finding.holds for finding in findings if finding.group == AS_SAVED)
     raise typer.Exit(0 if held else options.NOT_REACHED)
 
@@ -153,7 +167,8 @@ def app(
     model: options.Model = DEFAULT_MODEL,
     host: Annotated[str | None, typer.Option(help="Where to listen. Default: 127.0.0.1.")] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Default: the first free from 7860.")
+        int | None,
+        typer.Option(min=0, max=65535, help="0 for any. Default: the first free from 7860."),
     ] = None,
 ) -> None:
     """Start the app, with --model added to its menu."""

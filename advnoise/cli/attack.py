@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from PIL import Image
 
 import advnoise
 from advnoise.cli import options, paths
@@ -15,6 +14,7 @@ from advnoise.errors import InputError
 from advnoise.images.examples import FIRST_EXAMPLE
 from advnoise.images.files import NameTaken
 from advnoise.images.formats import format_of
+from advnoise.images.photo import Photo, read_photo
 from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.options import Options
 from advnoise.search.result import Result, Step
@@ -48,7 +48,7 @@ def attack(
     outputs = paths.destinations(inputs, output, run.format)
     figures = paths.figure_destinations(outputs, report)
 
-    def start(picture: Image.Image) -> Iterator[Step]:
+    def start(picture: Photo) -> Iterator[Step]:
         return advnoise.stream(picture, target, model=model, true_label=true_label, **asked)
 
     counts = {"reached": 0, "missed": 0, "failed": 0}
@@ -57,7 +57,7 @@ def attack(
         try:
             for wanted in filter(None, (path, figure)):
                 paths.check_free(wanted, inputs, force)
-            picture = advnoise.load_photo(photo)
+            picture = read_photo(photo)
         except (InputError, OSError) as error:
             options.complain_of(photo, error, as_json)
             counts["failed"] += 1
@@ -88,10 +88,10 @@ def attack(
     raise typer.Exit(options.NOT_REACHED if counts["missed"] else 0)
 
 
-def _fails_on_any_photo(start: Callable[[Image.Image], Iterator[Step]], error: Exception) -> bool:
+def _fails_on_any_photo(start: Callable[[Photo], Iterator[Step]], error: Exception) -> bool:
     """Whether the model or the options are at fault: an example photo then meets the same error."""
     try:
-        list(itertools.islice(start(advnoise.load_photo(FIRST_EXAMPLE)), 2))
+        list(itertools.islice(start(FIRST_EXAMPLE), 2))
     except Exception as again:
         return repr(again) == repr(error)
     return False

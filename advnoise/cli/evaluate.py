@@ -15,7 +15,7 @@ import typer
 
 from advnoise.cli import options, paths
 from advnoise.errors import InputError
-from advnoise.images.files import as_path
+from advnoise.images.files import as_path, same_name
 from advnoise.studies.evaluation.result import Evaluation
 from advnoise.studies.evaluation.run import run
 from advnoise.studies.evaluation.settings import Settings, check_report_name, spelled
@@ -56,6 +56,8 @@ def evaluate(
         check_report_name(report := as_path(report))
         paths.check_folder(report.parent)
         paths.check_free(report, (), force)
+        if record and same_name(report, as_path(record)):
+            raise InputError("The report and the record cannot have the same name.")
     if save_examples:
         _check_examples(as_path(save_examples), as_path(folder), force)
 
@@ -69,9 +71,11 @@ def evaluate(
         typer.echo(f"Saved {len(saved)} examples in {save_examples}", err=True)
     if record is None:  # only now, so that a failure to save costs no work
         evaluation.journal.remove()
-    least = min(evaluation.robust_accuracy.values())
+    unread = len(evaluation.unreadable)  # nothing shows that they are robust
+    least = evaluation.right(settings.eps[-1]) / (len(evaluation.records) + unread)
     if fail_under is not None and least < fail_under:
-        typer.echo(f"Robust accuracy is {least:.4g}, under {fail_under:g}.", err=True)
+        counting = f" with {unread} unreadable counted as wrong" * bool(unread)
+        typer.echo(f"Robust accuracy is {least:.4g}{counting}, under {fail_under:g}.", err=True)
         raise typer.Exit(options.NOT_REACHED)
 
 
@@ -86,7 +90,8 @@ def _check_examples(examples: Path, data: Path, force: bool) -> None:
 def _command(context: typer.Context, folder: str, settings: Settings) -> str:
     given = context.params
     flags = [("--model", name) for name in given["model"] or ()]
-    flags += [(f"--{name}", given[name]) for name in ("weights", "labels") if given[name]]
+    names = "weights", "labels", "size", "mean", "std"
+    flags += [(f"--{name}", given[name]) for name in names if given[name]]
     flags += [("--eps", spelled(eps)) for eps in settings.eps]
     flags += [("--norm", settings.norm), ("--seed", settings.seed)]
     return shlex.join(["advnoise", "evaluate", folder, *(str(word) for f in flags for word in f)])

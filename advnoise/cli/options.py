@@ -3,7 +3,7 @@
 import inspect
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from contextvars import ContextVar, copy_context
 from pathlib import Path
@@ -40,7 +40,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line
 
 
 def with_model(command: Command) -> Command:
-    """Give a command --model, --weights and --labels, which together become its `model`."""
+    """Give a command --model and the flags that go with it, which together become its `model`."""
     names = (
         'A timm name, a Hub id, "clip", or FILE.py:NAME. Repeat it for several. '
         f"Default: {DEFAULT_MODEL}."
@@ -48,7 +48,10 @@ def with_model(command: Command) -> Command:
     added = [
         _parameter("model", list[str], names),
         _parameter("weights", Path, "A checkpoint for the architecture that --model names."),
-        _parameter("labels", Path, "The names of the classes: one a line, or JSON."),
+        _parameter("labels", Path, "The names of the classes: one a line, CSV or JSON."),
+        _parameter("size", str, "The input size that the weights were trained at: 112, or 96,128."),
+        _parameter("mean", str, "The mean that they were trained with, such as 0.5,0.5,0.5."),
+        _parameter("std", str, "The standard deviation that they were trained with."),
     ]
 
     def run(
@@ -57,16 +60,29 @@ def with_model(command: Command) -> Command:
         if weights and not model:
             raise InputError("Name the architecture that the weights are for, with --model.")
         first, *more = model or [DEFAULT_MODEL]
-        if not (more or weights or labels or is_script(first)):
+        numbers = {name: _numbers(name, rest.pop(name)) for name in ("size", "mean", "std")}
+        given: dict[str, Any] = {"weights": weights, "labels": labels} | numbers
+        if not (more or is_script(first) or any(value is not None for value in given.values())):
             return command(model=first, **rest)
         # What the user's own code prints is no part of the JSON.
         context = copy_context()
         context.run(_json_stream.set, sys.stdout)
         with redirect_stdout(sys.stderr if rest.get("as_json") else sys.stdout):
-            loaded = advnoise.load_model([first, *more], weights=weights, labels=labels)
+            loaded = advnoise.load_model([first, *more], **given)
             return context.run(command, model=loaded, **rest)
 
     return _in_place_of(command, run, added)
+
+
+def _numbers(name: str, text: str | None) -> Any:
+    """One number, or a tuple of them as code has it: 0.5,0.5,0.5 or [0.5, 0.5, 0.5]."""
+    if text is None:
+        return None
+    try:
+        first, *more = map(int if name == "size" else float, text.strip("[]() ").split(","))
+    except ValueError:
+        raise InputError(f'--{name} takes numbers with commas between, not "{text}".') from None
+    return (first, *more) if more else first
 
 
 def with_run_options(command: Command) -> Command:
@@ -125,6 +141,12 @@ def print_json(fields: dict[str, Any]) -> None:
 def print_row(cells: Sequence[str], widths: Sequence[int]) -> None:
     padded = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
     typer.echo("  ".join(padded).rstrip())
+
+
+def print_caveats(caveats: Iterable[str]) -> None:
+    """Beside a verdict that has no sentence of its own."""
+    for caveat in dict.fromkeys(filter(None, caveats)):
+        typer.echo(f"Note: {caveat}", err=True)
 
 
 def complain(error: Exception) -> None:

@@ -23,7 +23,7 @@ def photos_in(arguments: Sequence[Path], skip_results: bool = False) -> list[Pat
         if not os.path.isdir(argument):  # noqa: PTH112 - Path.is_dir raises for overlong names
             photos.append(argument)
             continue
-        entries = sorted(path for path in argument.iterdir() if not path.name.startswith("."))
+        entries = files.visible(argument)
         subfolders = set(filter(os.path.isdir, entries))
         if count := len(subfolders):
             passed = "1 subfolder" if count == 1 else f"{count} subfolders"
@@ -78,8 +78,7 @@ def figure_destinations(results: Sequence[Path], report: Path | None) -> list[Pa
     check_folder(report.parent)
     if len(results) > 1:
         return [report.with_stem(f"{report.stem}-{result.stem}") for result in results]
-    # Windows and macOS take two names that differ in case alone for one.
-    if str(report.resolve()).casefold() == str(results[0].resolve()).casefold():
+    if files.same_name(report, results[0]):
         raise InputError("The figure and the result cannot have the same name.")
     return [report]
 

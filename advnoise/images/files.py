@@ -16,9 +16,28 @@ PICTURE_SUFFIXES = {
     *(".heic", ".heif", ".hif", ".gif", ".bmp", ".tif", ".tiff"),
 }
 
+_CLUTTER = {
+    *("@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot", "__macosx", "lost+found"),
+    *("$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"),
+}
+"""What NAS boxes, archivers and file managers add to a folder, often with copies of its photos."""
+
 
 class NameTaken(InputError):
     """A file was not written, because another has its name."""
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not is_hidden(path.name))
+
+
+def same_name(one: Path, other: Path) -> bool:
+    """Windows and macOS take two names that differ in case alone for one."""
+    return str(one.resolve()).casefold() == str(other.resolve()).casefold()
 
 
 def check_figure_suffix(path: Path) -> None:

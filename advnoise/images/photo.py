@@ -2,6 +2,7 @@
 
 import io
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,7 +15,25 @@ from advnoise.images.limits import Damaged, Refusal
 from advnoise.images.read_array import Array
 from advnoise.images.stored import Stored, orientation_of
 
-Photo = str | os.PathLike[str] | Image.Image | Array | bytes | bytearray | memoryview | IO[bytes]
+
+@dataclass(frozen=True)
+class Loaded:
+    picture: Image.Image
+    unconverted: Image.Image | None
+    """The pixels as they are stored, if turning or converting them gave another picture."""
+
+
+Photo = (
+    str
+    | os.PathLike[str]
+    | Image.Image
+    | Array
+    | bytes
+    | bytearray
+    | memoryview
+    | IO[bytes]
+    | Loaded
+)
 
 _TILED_FORMATS = ("JPEG", "MPO", "PNG", "GIF", "BMP", "TIFF")
 _WHOLE_FORMATS = ("WEBP", "AVIF", "HEIF")
@@ -22,9 +41,17 @@ _WHOLE_FORMATS = ("WEBP", "AVIF", "HEIF")
 
 def load_photo(photo: Photo) -> Image.Image:
     """A new RGB image without metadata: first frame, upright, sRGB, transparency on white."""
+    return read_photo(photo).picture
+
+
+def read_photo(photo: Photo) -> Loaded:
+    if isinstance(photo, Loaded):
+        return photo
     name = _name_of(photo)
     try:
-        picture = _read(photo).as_seen()
+        stored = _read(photo)
+        picture = stored.as_seen()
+        converted = picture is not stored.image and not stored.is_plain
         if picture is photo or picture.readonly or isinstance(picture, ImageFile.ImageFile):
             picture = picture.copy()
     except InputError:
@@ -38,7 +65,7 @@ def load_photo(photo: Photo) -> Image.Image:
     except Exception as error:  # each decoder has its own idea of what to raise
         raise InputError(f"{name} {Damaged(str(error).strip())}") from error
     picture.info = {}
-    return picture
+    return Loaded(picture, stored.image if converted else None)
 
 
 def _name_of(photo: Photo) -> str:

@@ -33,6 +33,13 @@ class Stored:
     colour: bytes | Cicp | None = None
     """An ICC profile or code points. None means sRGB."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether Pillow's `convert("RGB")` alone shows it as it is seen."""
+        image = self.image
+        deep, turned = image.mode.startswith(("I", "F")), self.orientation in _TURNS
+        return not (deep or turned or self.colour or image.has_transparency_data)
+
     def as_seen(self) -> Image.Image:
         """Upright, 8-bit sRGB and on white. It is `image` itself if that needs no change."""
         image, alpha = self.image, None

@@ -32,12 +32,11 @@ def propose(problem: Problem, step_size: float, iterations: int, overshoot: floa
     goal, grid = problem.goal, problem.grid
     total = grid.zeros()
     probe = problem.probe(total)
-    leading = probe.logits.argsort(descending=True).tolist()
-    rivals = [index for index in leading if index not in goal.classes][:RIVALS]
+    rivals = min(RIVALS, len(probe.logits) - len(goal.classes))
     while True:
         boundaries: list[Objective] = [margin]
         if not goal.targeted and goal.lead(probe.logits) < 0:
-            boundaries = [partial(_lead_of, rival) for rival in rivals]
+            boundaries = [partial(_lead_of, rank) for rank in range(rivals)]
         steps = (_step_across(grid, probe, boundary) for boundary in boundaries)
         nearest = min(steps, key=lambda step: step.norm().item() or float("inf"))
         if not nearest.any():
@@ -46,9 +45,11 @@ def propose(problem: Problem, step_size: float, iterations: int, overshoot: floa
         probe = yield problem.probe((1 + overshoot) * total)
 
 
-def _lead_of(rival: int, goal: Goal, logits: Tensor) -> Tensor:
-    _, to_leave = goal.split(logits)
-    return logits[rival] - to_leave.max() - goal.confidence
+def _lead_of(rank: int, goal: Goal, logits: Tensor) -> Tensor:
+    """A rival is known by its rank, since each of several models has classes of its own."""
+    rivals, to_leave = goal.split(logits)
+    rival = rivals.topk(min(rank + 1, len(logits) - len(goal.classes))).values[-1]
+    return rival - to_leave.max() - goal.confidence
 
 
 def _step_across(grid: Grid, probe: Probe, boundary: Objective) -> Tensor:

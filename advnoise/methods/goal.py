@@ -43,8 +43,8 @@ class Goal:
         return torch.nn.functional.logsigmoid(self.log_odds(logits) - self.confidence)
 
     def probability(self, logits: Tensor) -> float:
-        """The target's probability or, without a target, all that has left the label."""
-        return self.log_odds(logits.detach()).sigmoid().item()
+        """The target's probability or, without a target, all that has left the label; 0 for NaN."""
+        return self.log_odds(logits.detach()).sigmoid().nan_to_num(0).item()
 
     def margin(self, logits: Tensor, temperature: float = 0) -> Tensor:
         """Positive when the goal is met: the right top class, and enough probability."""

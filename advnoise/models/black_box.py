@@ -1,5 +1,6 @@
 """A model that only answers: a function that scores pictures, with no gradients."""
 
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,13 +18,15 @@ from advnoise.models.preprocessing.resampling import Axis, Size
 
 LIKELY_SIDE = 256
 """The short side that the function is taken to resize to. It only sets how fine the noise is."""
-JITTER = 0.01
-"""The share of the logits' range by which a service's answers may vary and count as steady."""
+TOP_FEW = "For a top few, give each its own place in a row of all classes, and 0 to the others."
+JITTER = 0.03
+"""The share of a logit's typical change by which a service's answers may vary and be steady."""
 
 
 class BlackBox(Classifier):
     """`function` takes a list of RGB PIL images, and returns probabilities or logits for each.
 
+    A function that knows only its top few classes gives 0 for the others.
     Wrapping it costs three queries, which tell its number of classes and whether it is random.
     """
 
@@ -39,15 +42,16 @@ class BlackBox(Classifier):
         if not callable(function):
             raise InputError(f"A black box needs a function, not {type(function).__name__}.")
         self._function, self.device = function, torch.device("cpu")
+        self._origin = uuid.uuid4()
         self.name = name or getattr(function, "__name__", type(function).__name__)
         self.preprocess = _Whole(
             (3, LIKELY_SIDE, LIKELY_SIDE), "box", RGB, (0,) * 3, (1 / 255,) * 3
         )
         rows = self._first_answers()
         self._unit = self._probability_unit(rows)
-        first, again, _ = self._as_logits(rows)
+        first, again, other = self._as_logits(rows)
         self.labels = labels_for(labels, len(first))
-        self.random = bool((first - again).abs().max() > JITTER * (first.max() - first.min()))
+        self.random = not first.allclose(again, 0, JITTER * outputs.typical_change(first, other))
 
     def exact(self, batch: Tensor) -> Tensor:
         pictures = [Image.fromarray(levels.permute(1, 2, 0).numpy()) for levels in batch]
@@ -73,17 +77,31 @@ class BlackBox(Classifier):
         if rows.shape[1] == 1:
             return 1 if outputs.are_probabilities(rows) else None
         for unit in 1, 100:
-            if outputs.are_probabilities(rows / unit) and outputs.sum_to_1(rows / unit):
+            if outputs.are_distributions(rows / unit):
+                if _ends_in_the_remainder(rows / unit):
+                    raise InputError(
+                        f"The last score of {self.name} looks like the remainder after a top few, "
+                        f"which is no class and would give false successes. {TOP_FEW}"
+                    )
                 return unit
+        if rows.shape[1] >= 5 and (rows > 0).all() and (rows.diff() < 0).all():
+            raise InputError(f"The scores of {self.name} are sorted by size. {TOP_FEW}")
         if outputs.are_probabilities(rows):
             raise InputError(
-                f"The scores of {self.name} lie in 0–1 but do not sum to 1. For a top few, add a "
-                "class for the rest; for sigmoids, return the logits or one class's score."
+                f"The scores of {self.name} lie in 0–1 but do not sum to 1. For sigmoids, return "
+                f"the logits or one class's score. {TOP_FEW}"
             )
         return None
 
     def _as_logits(self, rows: Tensor) -> Tensor:
-        return outputs.from_probabilities(rows / self._unit) if self._unit else outputs.paired(rows)
+        if not self._unit:
+            return outputs.paired(rows)
+        if not outputs.are_probabilities(rows / self._unit):
+            raise InputError(
+                f"The first scores of {self.name} were shares of {self._unit}, but these run from "
+                f"{rows.min():g} to {rows.max():g}. Return probabilities from 0 to 1."
+            )
+        return outputs.from_probabilities(rows / self._unit)
 
     def _rows(self, pictures: list[Image.Image]) -> Tensor:
         try:
@@ -101,6 +119,14 @@ class BlackBox(Classifier):
                 f"pictures, with every class in the same order. It returned {answer!r:.80}."
             )
         return rows
+
+
+def _ends_in_the_remainder(rows: Tensor) -> bool:
+    """Each lists equally many classes and always the last, and sums to 1 as no rounded row does."""
+    listed = (rows > 0).sum(1)
+    top_few = (listed == listed[0]).all() and 2 < listed[0] < rows.shape[1]
+    whole = (rows.sum(1) - 1).abs().max() < 1e-5 and not outputs.are_rounded(rows, 0.01)
+    return bool(top_few and whole and (rows[:, -1] > 1e-4).all())
 
 
 def _numbers(row: Any) -> Tensor:

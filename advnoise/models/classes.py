@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 ANY_OTHER = "any other class"
+NO_CLASS, NO_ANSWER = -1, "no answer"
+"""The index and the label where a model gives NaN."""
 Target = str | int | None
 
 

@@ -1,6 +1,7 @@
 """A model, its labels, and its exact verdict on a picture."""
 
 import copy
+import uuid
 from collections.abc import Callable, Mapping, Sequence, Set, Sized
 from contextlib import nullcontext
 from functools import cached_property, partial
@@ -13,9 +14,10 @@ from torch import Tensor, nn
 from advnoise.errors import InputError
 from advnoise.models import cores, devices, inputs
 from advnoise.models.accelerate import Detached, accelerate, has_gradients
+from advnoise.models.classes import NO_ANSWER, NO_CLASS
 from advnoise.models.labels import Aim, Labels, Prediction, imagenet
-from advnoise.models.modules import InOwnPrecision, frozen_copy, half_precision
-from advnoise.models.outputs import Logits
+from advnoise.models.modules import InOwnPrecision, Original, frozen_copy, half_precision
+from advnoise.models.outputs import Logits, top_class, typical_change
 from advnoise.models.preprocessing import Preprocessing
 from advnoise.models.randomness import holds_a_generator, is_random
 
@@ -23,6 +25,8 @@ DRAWS = 20
 """Passes of a random model that make one answer."""
 EXTREME = 100
 """A factor on an input that takes any logits out of 0–1, where probabilities stay."""
+JITTER = 1e-3
+"""The share of a logit's typical change by which a GPU's order of summing may move it."""
 
 Names = Sequence[str] | Mapping[Any, Any] | Labels | None
 
@@ -38,7 +42,8 @@ class Classifier:
     `transform` is your own function from a PIL image to the module's input. Without it, a picture
     is resized until its short side is `size / crop_pct`, cropped to `size` and normalised; the
     defaults are torchvision's for ImageNet. Without `labels`, 1000 outputs are taken to be
-    ImageNet's and others are known by number. It works on a float32 copy in eval mode.
+    ImageNet's and others are known by number. It works on a float32 copy in eval mode, which is
+    made again whenever the module has changed.
     """
 
     name: str
@@ -50,6 +55,9 @@ class Classifier:
     """Other models on which a run must meet its goal too."""
     caveat = ""
     """A sentence that a result's figures cannot be read without."""
+    _original: Original | None = None
+    _half: InOwnPrecision | None = None
+    """`module` in 16 bits, if the user's is."""
 
     @torch.inference_mode(False)
     @torch.no_grad()
@@ -82,32 +90,47 @@ class Classifier:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
         cores.share()
         self.name = name or type(module).__name__
-        build = partial(self._build, frozen_copy(module).float(), labels, transform, numbers)
-        chosen = device or devices.chosen_device()
-        tried = chosen or devices.best_device()
-        try:
-            build(tried)
-        except (InputError, RuntimeError, AssertionError) as error:
-            if not chosen and tried != "cpu":
-                build("cpu")  # if that fails too, the GPU was not the cause
-                devices.give_up(tried, error)
-            elif isinstance(error, InputError):
-                raise
+        self._names, self._origin = labels, uuid.uuid4()
+        copied = frozen_copy(module).float()
+
+        def build(device: str) -> None:
+            self.device = torch.device(device)
+            copied.to(self.device)
+            if transform is None:
+                self.preprocess = inputs.by_numbers(copied, numbers, self.device)
             else:
-                raise InputError(f"The module cannot run on {tried}: {error}") from error
-        if dtype := half_precision(module):  # its own rounding can undo noise that only just works
-            own = InOwnPrecision(frozen_copy(self.module).to(dtype), dtype)
-            self.companions = (self.changed(module=own, name=f"{self.name} in {dtype}"),)
+                self.preprocess = inputs.by_transform(copied, transform, self.device)
+            self._adopt(module, copied)
+
+        devices.on_first_that_works(build, device)
+        if transform is None and inputs.leaves_open(numbers, self.preprocess):
+            self.caveat = inputs.assumption(self.preprocess)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, {len(self.labels)} classes, on {self.device})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_fast": {}}
+        return vars(self) | {"_fast": {}, "_original": None}
 
     @property
     def members(self) -> tuple["Classifier", ...]:
-        return self, *self.companions
+        """A 16-bit model counts twice: its own rounding can undo noise that only just works."""
+        pairs = ((model, model.in_own_precision) for model in (self, *self.companions))
+        return tuple(dict.fromkeys(member for pair in pairs for member in pair))
+
+    @property
+    def is_several(self) -> bool:
+        """Whether its companions are other models, and not this one in other pipelines."""
+        return any(companion._origin != self._origin for companion in self.companions)
+
+    @cached_property
+    def in_own_precision(self) -> "Classifier":
+        """The model as its owner runs it."""
+        if self._half is None:
+            return self
+        # Its gradients come from the float32 module's fast copy.
+        name = f"{self.name} in {self._half.dtype}"
+        return self.with_module(self._half).changed(name=name, _fast=self._fast)
 
     @cached_property
     @torch.inference_mode(False)
@@ -118,8 +141,7 @@ class Classifier:
     @cached_property
     def batch_layout(self) -> torch.memory_format | None:
         """Found out on first use: it takes four passes, and most runs send no batch."""
-        sample = self._sample(self.preprocess.input_size)
-        return inputs.batch_layout(self.module, torch.cat([sample, 1 - sample]), self.random)
+        return inputs.batch_layout(self.module, self._two_pictures(), self.random)
 
     @cached_property
     def takes_any_size(self) -> bool:
@@ -137,11 +159,43 @@ class Classifier:
         """A copy that shares the weights."""
         twin = copy.copy(self)
         vars(twin).update(vars(self) | attributes)
+        vars(twin).pop("in_own_precision", None)
         return twin
 
     def relabelled(self, names: Names) -> Self:
         companions = tuple(companion.relabelled(names) for companion in self.companions)
-        return self.changed(labels=labels_for(names, len(self.labels)), companions=companions)
+        labels = labels_for(names, len(self.labels))
+        return self.changed(labels=labels, _names=names, companions=companions)
+
+    def with_module(self, module: nn.Module) -> Self:
+        """The same pictures and classes, with logits from another form of the model."""
+        twin = self.changed(module=module, companions=(), _half=None).fixed()
+        twin._forget()
+        return twin
+
+    def fixed(self) -> Self:
+        """Without the module that was copied, for one that nobody else holds or can change."""
+        return self.changed(_original=None)
+
+    @torch.inference_mode(False)
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Copy again each module that has changed since it was copied."""
+        for model in (self, *self.companions):
+            if (original := model._original) and original.differs_from(model.module):
+                model._adopt(original.module, frozen_copy(original.module).float().to(model.device))
+
+    def move_to_own_device(self) -> None:
+        """For a classifier that was sent here from another machine."""
+
+        def move(device: str) -> None:
+            self.device = torch.device(device)
+            self._forget()
+            for module in filter(None, (self.module, self._half)):
+                module.to(self.device)
+            self.exact(self._two_pictures()[:1])
+
+        devices.on_first_that_works(move)
 
     def knowing(self, aim: Aim) -> "Classifier":
         """With an output for every class of the aim, which most models have anyway."""
@@ -181,29 +235,42 @@ class Classifier:
         """The logits for a real picture, through the model's ordinary preprocessing."""
         return averaged(self.draws(self.preprocess(picture)))
 
+    def check_answer(self, logits: Tensor) -> None:
+        if top_class(logits) == NO_CLASS:
+            raise InputError(f"{self.name} gives no answer for this photo: its scores have a NaN.")
+
     def top(self, logits: Tensor, count: int = 5) -> tuple[Prediction, ...]:
+        if top_class(logits) == NO_CLASS:
+            return (Prediction(NO_CLASS, NO_ANSWER, 0.0, NO_ANSWER),)
         chances = logits.softmax(0).tolist()
         order = logits.argsort(descending=True, stable=True)[:count].tolist()
         return tuple(self.labels.prediction(index, chances[index]) for index in order)
 
-    def _build(
-        self, module: nn.Module, labels: Names, transform: Any, numbers: dict[str, Any], device: str
-    ) -> None:
-        self.device = torch.device(device)
-        module = module.to(self.device)
-        if transform is None:
-            self.preprocess = inputs.by_numbers(module, numbers, self.device)
-        else:
-            self.preprocess = inputs.by_transform(module, transform, self.device)
-        sample = self._sample(self.preprocess.input_size)
-        samples = [sample, EXTREME * sample, -EXTREME * sample]
-        self.module: nn.Module = Logits(module, samples, None if labels is None else len(labels))
+    def _adopt(self, original: nn.Module, copied: nn.Module) -> None:
+        """Find out all that depends on the weights. Nothing is kept unless all of it works."""
+        sample, pictures = self._sample(self.preprocess.input_size), self._two_pictures().split(1)
+        samples = [*pictures, EXTREME * sample, -EXTREME * sample]
+        module = Logits(copied, samples, None if self._names is None else len(self._names))
+        exact = self.changed(module=module).exact
+        one, other = (exact(picture)[0] for picture in pictures)
+        tolerance, suspect = JITTER * typical_change(one, other), holds_a_generator(copied)
+        self.labels = labels_for(self._names, len(one))
+        self.random = is_random(partial(exact, pictures[0]), tolerance, self.device, suspect)
+        self.module: nn.Module = module
+        self._original, dtype = Original(original), half_precision(original)
+        self._half = InOwnPrecision(frozen_copy(module).to(dtype), dtype) if dtype else None
+        self._forget()
+
+    def _forget(self) -> None:
+        """What was found out about an earlier module, or made from it."""
         self._fast: dict[tuple[int, ...], nn.Module] = {}
-        logits = self.exact(sample)[0]
-        if not logits.isfinite().all():
-            raise InputError("The module's logits are not all finite.")
-        self.labels = labels_for(labels, len(logits))
-        self.random = is_random(partial(self.exact, sample), self.device, holds_a_generator(module))
+        for found in "differentiable", "batch_layout", "takes_any_size", "in_own_precision":
+            vars(self).pop(found, None)
+
+    def _two_pictures(self) -> Tensor:
+        """Inputs that real pictures could give, where a model has reason to answer."""
+        sample = self._sample(self.preprocess.input_size)
+        return self.preprocess.normalise((0.5 + torch.cat([sample, -sample])).clamp(0, 1))
 
     def _sample(self, shape: Sequence[int]) -> Tensor:
         """A batch of one, with structure at every scale as a photo has."""
@@ -219,7 +286,7 @@ class Classifier:
 def labels_for(names: Names, count: int) -> Labels:
     """From a list, or from a dict either way round, as `id2label` and `class_to_idx` are."""
     if names is None:
-        return imagenet() if count == 1000 else Labels([f"class {n}" for n in range(count)])
+        return imagenet() if count == 1000 else Labels.numbered(count)
     if len(names) != count:
         hint = "A single output takes two: the negative class first." * (
             len(names) == count - 1 == 1
@@ -235,4 +302,6 @@ def labels_for(names: Names, count: int) -> Labels:
         if set(by_index) != set(map(str, range(count))):
             raise InputError(f"The labels must be numbered from 0 to {count - 1}.")
         names = [by_index[str(n)] for n in range(count)]
+    if all(isinstance(name, list) and len(name) == 2 for name in names):  # Keras's: id and name
+        return Labels.from_wordnet([[str(part) for part in name] for name in names])
     return Labels([str(name) for name in names])

@@ -2,12 +2,19 @@
 
 import logging
 import os
+import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
+
+from advnoise.errors import InputError
+
+_FAILURES = MemoryError, torch.OutOfMemoryError, torch.AcceleratorError
+_FAILURE = re.compile(r"\b(CUDA|cuDNN|CUDNN|CUBLAS|HIP|MPS)|out of memory|allocate memory")
+"""Most of a device's errors are plain RuntimeErrors."""
 
 _precision_lock = threading.RLock()
 _given_up: set[str] = set()
@@ -22,7 +29,23 @@ def best_device() -> str:
     return next((name for name in listed if listed[name] and name not in _given_up), "cpu")
 
 
-def give_up(device: str, error: Exception) -> None:
+def on_first_that_works(build: Callable[[str], None], device: str | None = None) -> None:
+    """On the chosen device or else the best, and on the CPU if an unchosen GPU fails."""
+    chosen = device or chosen_device()
+    tried = chosen or best_device()
+    try:
+        build(tried)
+    except (InputError, RuntimeError, AssertionError) as error:
+        if not chosen and tried != "cpu":
+            build("cpu")  # if that fails too, the GPU was not the cause
+            _give_up(tried, error)
+        elif isinstance(error, InputError):
+            raise
+        else:
+            raise InputError(f"The module cannot run on {tried}: {error}") from error
+
+
+def _give_up(device: str, error: Exception) -> None:
     """Say once that a GPU which torch lists cannot be used, and choose it no more."""
     cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
     logging.getLogger("advnoise").warning("Using the CPU, since %s failed: %s", device, cause)
@@ -30,16 +53,26 @@ def give_up(device: str, error: Exception) -> None:
 
 
 @contextmanager
+def trying_gradients() -> Iterator[None]:
+    """Passes over what a model raises when it has no gradients, but not a failing device."""
+    try:
+        yield
+    except Exception as error:  # a step outside torch can raise anything
+        if isinstance(error, _FAILURES) or _FAILURE.search(str(error)):
+            raise InputError(f"The device failed while taking a gradient: {error}") from error
+
+
+@contextmanager
 def without_tf32() -> Iterator[None]:
-    """CUDA rounds float32 convolutions to ten bits by default, which a verdict must not."""
+    """CUDA rounds float32 convolutions to ten bits by default, which a verdict must not.
+
+    A switch that inherits its value would stop doing so if it were written back. So they are set
+    from the most general down, and only those that did not follow.
+    """
     backends: Any = torch.backends
-    switches = [backends.cudnn.conv, backends.cuda.matmul]
-    with _precision_lock:
-        before = [switch.fp32_precision for switch in switches]
-        try:
-            for switch in switches:
+    with _precision_lock, ExitStack() as restore:
+        for switch in backends, backends.cudnn, backends.cudnn.conv, backends.cuda.matmul:
+            if (before := switch.fp32_precision) != "ieee":
+                restore.callback(setattr, switch, "fp32_precision", before)
                 switch.fp32_precision = "ieee"
-            yield
-        finally:
-            for switch, precision in zip(switches, before, strict=True):
-                switch.fp32_precision = precision
+        yield

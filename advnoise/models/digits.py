@@ -30,4 +30,4 @@ def load(name: str, device: str) -> Classifier:
     module = network()
     module.load_state_dict(torch.load(FOLDER / f"{name}.pt", weights_only=True))
     labels = list("0123456789")
-    return Classifier(module, labels, size=28, mean=(0,), std=(1,), name=name, device=device)
+    return Classifier(module, labels, size=28, mean=0, std=1, name=name, device=device).fixed()

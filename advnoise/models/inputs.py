@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,9 +11,10 @@ from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from advnoise.errors import InputError
+from advnoise.models.outputs import typical_change
 from advnoise.models.preprocessing import Preprocessing
 from advnoise.models.preprocessing.measured import Measured, Transform
-from advnoise.models.preprocessing.standard import Standard
+from advnoise.models.preprocessing.standard import UNCROPPED_UP_TO, Standard
 
 USUAL_SIDES = (224, 32, 28, 64, 96, 128, 256)
 """Tried in turn with a function that does not fix the size itself."""
@@ -40,6 +42,19 @@ def by_numbers(module: nn.Module, given: dict[str, Any], device: torch.device) -
     return Standard.checked(channels, **given)
 
 
+def leaves_open(given: dict[str, Any], preprocess: Preprocessing) -> bool:
+    """Whether these numbers leave part of the preprocessing to a guess."""
+    uncropped = max(preprocess.input_size[1:]) <= UNCROPPED_UP_TO
+    return not ({"size", "mean", "std"} <= set(given) and (uncropped or "crop_pct" in given))
+
+
+def assumption(preprocess: Preprocessing) -> str:
+    return (
+        f"The preprocessing was assumed: {preprocess}. "
+        "If yours differs, this may not hold: give its size, mean and std, or your transform."
+    )
+
+
 @contextmanager
 def explained(batch: Tensor, usual: tuple[int, ...] = ()) -> Iterator[None]:
     """Whatever the user's module raises, with the shape that it was given and its `usual` one."""
@@ -65,11 +80,11 @@ def batch_layout(module: nn.Module, pair: Tensor, random: bool) -> torch.memory_
     Some modules are written for one picture, or let a batch's pictures affect each other.
     """
     alone = torch.cat([module(one.clone()) for one in pair.split(1)])
-    tolerance = 0.01 * float(alone.nan_to_num(0, 0, 0).abs().max())
+    alike = partial(alone.allclose, rtol=1e-6, atol=0.1 * typical_change(*alone), equal_nan=True)
     for layout in torch.channels_last, torch.contiguous_format:
         with suppress(Exception):  # a model can raise anything
             together = module(pair.clone(memory_format=layout))
-            if together.shape == alone.shape and (random or together.allclose(alone, 0, tolerance)):
+            if together.shape == alone.shape and (random or alike(together)):
                 return layout
     return None
 

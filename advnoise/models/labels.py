@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from advnoise.errors import InputError
-from advnoise.models.classes import ANY_OTHER, Aim, Classes, Prediction, Target
+from advnoise.models.classes import ANY_OTHER, NO_ANSWER, NO_CLASS, Aim, Classes, Prediction, Target
 from advnoise.models.ranking import Ranking
 from advnoise.models.words import Glossary, plain, read_table
 
@@ -25,6 +25,9 @@ class Labels:
         self._names = Glossary(zip(self.names, each, strict=True))
         self._synonyms = Glossary((a, one) for one in each for a in self.aliases[one.indices[0]])
         self._own_labels = not any(self.aliases)
+        self._numbers = [_number(name) for name in self.names]
+        self._are_numbers = None not in self._numbers
+        """Then a number in a text is a name, and never an index."""
 
     @classmethod
     def from_wordnet(cls, rows: Sequence[Sequence[str]]) -> "Labels":
@@ -33,11 +36,20 @@ class Labels:
         aliases = [[*words[1:], *row] for words, row in zip(synonyms, rows, strict=True)]
         return cls([words[0] for words in synonyms], aliases)
 
+    @classmethod
+    def numbered(cls, count: int) -> "Labels":
+        """For a model whose classes have no names."""
+        return cls([f"class {n}" for n in range(count)])
+
+    @property
+    def are_named(self) -> bool:
+        return self.names != Labels.numbered(len(self)).names
+
     def __len__(self) -> int:
         return len(self.names)
 
     def __getitem__(self, index: int) -> str:
-        return self.names[index]
+        return NO_ANSWER if index == NO_CLASS else self.names[index]
 
     def one(self, index: int) -> Classes:
         return Classes(self.names[index], (index,))
@@ -64,12 +76,12 @@ class Labels:
             return self._numbered(operator.index(target))
         if found := self.find(target):
             return found
-        if (number := _number(target)) is not None:
-            return self._numbered(number)
         if meanings := self._meanings(target):
             if len(meanings) == 1:
                 raise InputError(f'Every class is in the group "{meanings[0].name}". Name fewer.')
             raise InputError(f'"{target[:80]}" could mean {self._list(meanings)}. Say which.')
+        if (number := _number(target)) is not None and not self._are_numbers:
+            return self._numbered(number)
         if not plain(target):
             raise InputError(f'The target is blank. Name a class, or say "{ANY_OTHER}".')
         return None if plain(target) == plain(ANY_OTHER) else self.unknown(target)
@@ -106,6 +118,10 @@ class Labels:
         """The least to type for these."""
         return classes.name if self.find(classes.name) == classes else self.describe(classes)
 
+    def number_for(self, index: int) -> str:
+        """The class as a number in a text: its name if that is one, or else its index."""
+        return str(index) if self._numbers[index] is None else self.names[index]
+
     def synonyms(self, index: int) -> list[str]:
         """The class's other names in WordNet."""
         lists = (a for a in self.aliases[index] if a.startswith(f"{self.names[index]}, "))
@@ -116,14 +132,18 @@ class Labels:
         if self._own_labels and self.names.count(text) == 1:  # "a" is not "A", nor "5" class 5
             return [self.one(self.names.index(text))]
         if (number := _number(text)) is not None:
-            return [self.one(number)] if 0 <= number < len(self) else []
+            named = [self.one(index) for index, n in enumerate(self._numbers) if n == number]
+            return named if named or self._are_numbers else self._at(number)
         for read in Glossary.exact, Glossary.without_article, Glossary.in_other_number:
             for glossary in self._glossaries():
                 if found := read(glossary, text[:LONGEST_TEXT]):
                     return found
         name, _, rest = text.rpartition("(")
-        numbered = self._meanings(rest[:-1]) if re.fullmatch(r"\d+\)", rest) else []
+        numbered = self._at(int(rest[:-1])) if re.fullmatch(r"\d{1,18}\)", rest) else []
         return [one for one in numbered if plain(one.name) == plain(name)]
+
+    def _at(self, index: int) -> list[Classes]:
+        return [self.one(index)] if 0 <= index < len(self) else []
 
     def _glossaries(self) -> Iterator[Glossary[Classes]]:
         """One at a time, since most look-ups end before the groups are needed."""

@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import timm
 
@@ -29,31 +30,40 @@ def load_model(
     *,
     weights: str | os.PathLike[str] | None = None,
     labels: Names | os.PathLike[str] = None,
+    size: int | tuple[int, int] | None = None,
+    mean: Sequence[float] | float | None = None,
+    std: Sequence[float] | float | None = None,
 ) -> Classifier:
     """The classifier that `model` names or, from a list, one that stands for them all.
 
     With `weights`, `model` is the architecture that they fit. `labels` are names, or their file.
+    `size`, `mean` and `std` are those that weights, or a script's bare module, were trained with.
     """
     if isinstance(labels, str | os.PathLike):
         labels = read_labels(Path(labels).expanduser())
+    numbers: dict[str, Any] = {"size": size, "mean": mean, "std": std}
+    numbers = {key: value for key, value in numbers.items() if value is not None}
     if isinstance(model, list | tuple):
         if not model or (weights and len(model) > 1):
             raise InputError("Weights are for one architecture." if model else "Name a model.")
-        return _together([load_model(m, device, weights=weights, labels=labels) for m in model])
+        given: dict[str, Any] = {"weights": weights, "labels": labels} | numbers
+        return _together([load_model(each, device, **given) for each in model])
     if isinstance(model, Classifier):
+        _refuse_changes(model.name, weights, numbers)
+        model.refresh()
         found = model
     elif model is None or isinstance(model, str | os.PathLike):
         name = DEFAULT_MODEL if model is None else full_name(os.fspath(model))
         if is_script(name):
-            if weights:
-                raise InputError("A script loads its own weights. Leave out `weights`.")
-            return script.load(name, labels, device)
+            _refuse_changes(name, weights, {})
+            return script.load(name, labels, device, numbers)
         if weights:
-            return checkpoint.load(name, Path(weights).expanduser(), labels, device)
+            return checkpoint.load(name, Path(weights).expanduser(), labels, device, numbers)
+        _refuse_changes(name, None, numbers)
         if name == CLIP and labels is not None:
             return clip.load(labels, device)
         with _loading[name]:
-            found = _load(name, device or chosen_device())
+            found = _load(name, device or chosen_device(), _files_of(name))
     else:
         raise InputError(
             f"A model is a name or an advnoise.Classifier, not {type(model).__name__}. "
@@ -62,22 +72,40 @@ def load_model(
     return found if labels is None else found.relabelled(labels)
 
 
+def _refuse_changes(name: str, weights: object, numbers: dict[str, Any]) -> None:
+    if weights:
+        raise InputError(
+            f'"{name}" has its own weights. Load the others into its module, or name an '
+            "architecture for them."
+        )
+    if numbers:
+        raise InputError(f'"{name}" has its own preprocessing: leave out {", ".join(numbers)}.')
+
+
+def _files_of(name: str) -> tuple[object, ...]:
+    """What tells a model's local folder from the same one before it was saved again."""
+    folder = os.path.expanduser(name.removeprefix("local-dir:"))  # noqa: PTH111 - Path's may raise
+    if not os.path.isfile(Path(folder, "config.json")):  # noqa: PTH113 - also for overlong names
+        return ()
+    files = [(path, path.stat()) for path in Path(folder).resolve().iterdir() if path.is_file()]
+    return tuple(sorted((path, stat.st_size, stat.st_mtime_ns) for path, stat in files))
+
+
 @functools.lru_cache(MODELS_IN_MEMORY)
-def _load(name: str, device: str | None) -> Classifier:
+def _load(name: str, device: str | None, files: tuple[object, ...]) -> Classifier:
     if name == CLIP:
         return clip.load(device=device)
     if name in digits.NAMES:
         return digits.load(name, device or "cpu")  # too small to gain from a GPU
     name = name.removeprefix("timm/") if timm.is_model(name.removeprefix("timm/")) else name
-    on_hub = "/" in name and not name.startswith(("hf-hub:", "hf_hub:", "local-dir:"))
-    if on_hub or (Path(name) / "config.json").is_file():
-        return hub.load(name, device)
-    return timm_models.load(name, device)
+    if not name.startswith(("hf-hub:", "hf_hub:", "local-dir:")) and ("/" in name or files):
+        return hub.load(name, device).fixed()
+    return timm_models.load(name, device).fixed()
 
 
 def _together(classifiers: Sequence[Classifier]) -> Classifier:
-    members = list(dict.fromkeys(member for each in classifiers for member in each.members))
-    if members == list(members[0].members):
+    members = list(dict.fromkeys(m for each in classifiers for m in (each, *each.companions)))
+    if members[1:] == list(members[0].companions):
         return members[0]
     names = [member.name for member in members]
     first, *others = (

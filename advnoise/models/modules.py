@@ -1,4 +1,4 @@
-"""A frozen copy of a torch module, as people write, compile and prune them."""
+"""A frozen copy of a torch module, as people write, compile, prune and go on training them."""
 
 import contextlib
 
@@ -24,6 +24,38 @@ def frozen_copy(module: nn.Module) -> nn.Module:
     for parameter in holder.parameters():
         parameter.requires_grad = False
     return holder[0]
+
+
+class Original:
+    """The user's own module, which may be trained or altered after it was copied."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = module
+        self._layout = self._current_layout()
+
+    def differs_from(self, copy: nn.Module) -> bool:
+        """By the values, since an update through `.data` leaves no other trace."""
+        own, copied = tensors(self.module), tensors(copy)
+        if self._current_layout() != self._layout or len(own) != len(copied):
+            return True
+        return not all(now.to(then).equal(then) for now, then in zip(own, copied, strict=True))
+
+    def _current_layout(self) -> list[object]:
+        layers = [(layer, plain_attributes(layer)) for layer in self.module.modules()]
+        return [*layers, *(tensor.dtype for tensor in tensors(self.module))]
+
+
+def tensors(module: nn.Module) -> list[Tensor]:
+    return [each.detach().to_dense() for each in (*module.parameters(), *module.buffers())]
+
+
+def plain_attributes(layer: nn.Module) -> list[tuple[str, object]]:
+    """Its numbers and texts, but for the mode: a copy is always in eval mode."""
+    return [
+        (name, value)
+        for name, value in sorted(vars(layer).items())
+        if isinstance(value, int | float | str) and name != "training"
+    ]
 
 
 class InOwnPrecision(nn.Module):

@@ -1,5 +1,6 @@
 """From whatever a module returns to logits."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,7 +10,10 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from advnoise.errors import InputError
+from advnoise.models.classes import NO_CLASS
 
+MASKED = torch.finfo(torch.float32).min
+"""Stands for a logit of −inf, with which no difference could be taken."""
 SCORE_KEYS = ("logits", "logit", "out", "output", "scores", "probs", "probabilities")
 _BESIDE = re.compile("aux|feat|embed|hidden")
 """Keys of outputs that are not the answer."""
@@ -18,21 +22,27 @@ _RESHAPES = ("View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Clone", "ToCo
 
 
 class Logits(nn.Module):
-    """Gives a row of two or more logits for each picture."""
+    """Gives a row of two or more logits for each picture. A row with a NaN is no answer."""
 
     def __init__(self, module: nn.Module, samples: list[Tensor], classes: int | None) -> None:
         """`samples` are batches of one, by whose outputs the module's ending is known."""
         super().__init__()
         self.module, self.classes = module, classes
         rows = torch.cat([self._scores(sample.clone()) for sample in samples])
+        rows = rows[paired(rows).diff().nan_to_num().any(1)]  # a refusal to answer tells nothing
         self.probabilities = are_probabilities(rows) and not self._ends_linear(samples[0])
-        if self.probabilities and rows.shape[1] > 1 and not sum_to_1(rows):
+        if self.probabilities and rows.shape[1] > 1 and not are_distributions(rows):
             raise InputError(
                 f"The module ends in a sigmoid, which scores each of its {rows.shape[1]} classes "
                 "alone. Remove it to attack the top class, or return one class's output only."
             )
 
     def forward(self, batch: Tensor) -> Tensor:
+        logits = self._logits(batch)
+        logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+        return logits.nan_to_num(math.nan, posinf=math.nan, neginf=MASKED)
+
+    def _logits(self, batch: Tensor) -> Tensor:
         if not self.probabilities:
             return paired(self._scores(batch))
         # Probabilities round to 0 and 1, where gradients vanish. What they came from does not.
@@ -69,12 +79,35 @@ class Logits(nn.Module):
         return step is not None and step.name().startswith(_LINEAR_STEPS)
 
 
+def top_class(logits: Tensor) -> int:
+    """For one row. `argmax` alone would take a NaN for the largest."""
+    return NO_CLASS if logits.isnan().any() else int(logits.argmax())
+
+
+def typical_change(one: Tensor, other: Tensor) -> float:
+    """How far a logit moves between two pictures: the scale for a tolerance.
+
+    The logits' own size is no such scale, since an offset or a masked class sets it.
+    """
+    changes = (one - other).abs()
+    return changes[changes > 0].median().nan_to_num().item()
+
+
 def are_probabilities(rows: Tensor) -> bool:
-    return bool(((rows >= 0) & (rows <= 1)).all())
+    return len(rows) > 0 and bool(((rows >= 0) & (rows <= 1)).all())
 
 
-def sum_to_1(rows: Tensor) -> bool:
-    return bool(((rows.sum(1) - 1).abs() < 0.02).all())  # an API may round them
+def are_distributions(rows: Tensor) -> bool:
+    """Whether each sums to 1 up to rounding or, with its least classes set to 0, to less."""
+    step = next((step for step in (0.1, 0.01, 0.001) if are_rounded(rows, step)), 0)
+    slack = 0.02 + step / 2 * (rows > 0).sum(1)
+    excess = rows.sum(1) - 1
+    fitting = (excess < slack) & ((excess > -slack) | (rows == 0).any(1))
+    return are_probabilities(rows) and bool(fitting.all())
+
+
+def are_rounded(rows: Tensor, step: float) -> bool:
+    return bool(((rows / step).round() * step - rows).abs().max() < 1e-6)
 
 
 def paired(logits: Tensor) -> Tensor:
@@ -83,8 +116,16 @@ def paired(logits: Tensor) -> Tensor:
 
 
 def from_probabilities(rows: Tensor) -> Tensor:
+    """What a rounded or shortened row lacks is spread over its zeros, below every other class.
+
+    The others then keep their probabilities, and the top class stays on top.
+    """
     both = torch.cat([1 - rows, rows], 1) if rows.shape[1] == 1 else rows
-    return (both + torch.finfo(torch.float32).tiny).log()
+    with torch.no_grad():
+        zeros = both == 0
+        share = (1 - both.sum(1, True)).clamp(min=0) / zeros.sum(1, True).clamp(min=1)
+        share = share.minimum(0.99 * both.masked_fill(zeros, 1).amin(1, True))
+    return (both + zeros * share + torch.finfo(torch.float32).tiny).log()
 
 
 def _is_row(part: Any) -> bool:

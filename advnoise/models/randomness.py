@@ -11,19 +11,19 @@ from torch import Tensor, nn
 PASSES = 3
 PASSES_IF_SUSPECT = 150
 """Enough to catch what happens in one pass of twenty, all but once in 2000 times."""
-JITTER = 1e-4
-"""The share of the logits' range by which a GPU's order of summing may move them."""
 
 
 def is_random(
-    answer: Callable[[], Tensor], device: torch.device | None = None, suspect: bool = False
+    answer: Callable[[], Tensor],
+    tolerance: float = 0,
+    device: torch.device | None = None,
+    suspect: bool = False,
 ) -> bool:
     """Whether `answer` varies. One that is `suspect`, or uses a global generator, is asked more."""
     before = _generators(device)
     first = answer()
     passes = PASSES_IF_SUSPECT if suspect or _generators(device) != before else PASSES
-    tolerance = JITTER * (first.max() - first.min())
-    return any((answer() - first).abs().max() > tolerance for _ in range(passes - 1))
+    return not all(answer().allclose(first, 0, tolerance, True) for _ in range(passes - 1))
 
 
 def holds_a_generator(module: nn.Module) -> bool:

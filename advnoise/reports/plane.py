@@ -52,6 +52,7 @@ class Crossing:
 @dataclass(frozen=True, eq=False)
 class Plane:
     model: str
+    caveats: tuple[str, ...] = field(repr=False)
     aim: Aim = field(repr=False)
     l2: float
     """Of one length."""
@@ -99,8 +100,9 @@ class Plane:
     @property
     def message(self) -> str:
         """The measured point. Empty until it is known."""
-        if not self.searched:
-            return ""
+        return " ".join([self._crossing_sentence(), *self.caveats]) if self.searched else ""
+
+    def _crossing_sentence(self) -> str:
         ratio = self.crossing.ratio if self.crossing else self.reach
         sizes = f"L2 {ratio * self.l2:.2f} against {self.l2:.2f}" + ", before JPEG" * self.encoded
         times = f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f} times as long"

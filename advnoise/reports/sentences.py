@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from advnoise.methods import METHODS
 from advnoise.methods.base import Outcome
 from advnoise.models.catalogue import MENU
+from advnoise.models.classes import NO_CLASS
 from advnoise.options import SCREENSHOTS, Options
 from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Finding, Report
 
@@ -97,6 +98,8 @@ def _shortfall(report: Report) -> str:
     if ending.lost != AS_SAVED:
         return f'the picture meets the goal, but "{ending.lost}" undoes it{where}'
     seen = next(verdict for verdict in report.models if verdict.model == ending.lost_on)
+    if seen.label_index == NO_CLASS:
+        return f"with noise there is no answer{where}, since the model's scores have a NaN"
     left = report.true_label or report.before[0].description
     others = f'anything but "{left}"' if seen is report.models[0] else "any other class"
     subject = f'"{report.target}"' if report.target else others

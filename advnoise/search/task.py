@@ -40,6 +40,8 @@ class Task:
         self.classifier, self.aim = next(iter(aims.items()))
         self.clean = list(sights([View("Photo", model) for model in aims], photo))
         """Each model's sight of the photo."""
+        for sight in self.clean:
+            sight.view.classifier.check_answer(sight.logits)
         self.queries = sum(len(sight.draws) for sight in self.clean)
         """Pictures that have been shown to a model."""
         self.goals = {
@@ -88,7 +90,8 @@ class Task:
         """Learn from a verdict. Returns its first sight, as the search would now read it."""
         for reader in self._readers:
             own = [sight for sight in verdict.sights if sight.view.classifier is reader.classifier]
-            reader.calibrate(noise, own)
+            if not any(sight.draws.isnan().any() for sight in own):  # no answer teaches nothing
+                reader.calibrate(noise, own)
         logits = verdict.sights[0].logits
         return Reading(self._readers[0].goal, logits, logits)
 

@@ -11,10 +11,12 @@ from advnoise.methods.goal import Goal
 from advnoise.methods.settings import Switch
 from advnoise.models import view_lists
 from advnoise.models.catalogue import DEFAULT_MODEL, MENU
+from advnoise.models.classes import NO_CLASS
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Aim, Target
 from advnoise.models.loading import Model, load_model
 from advnoise.models.matching import aims_by_model, matched
+from advnoise.models.outputs import top_class
 from advnoise.models.views import Sight, View, sights
 from advnoise.reports.records import AS_SAVED, OTHER_MODELS, Finding
 
@@ -89,12 +91,13 @@ def _groups(file: View, size: tuple[int, int]) -> dict[str, list[View]]:
     }
 
 
-def _goal(aim: Aim, clean: Sight | None) -> Goal:
+def _goal(aim: Aim, clean: Sight | None) -> Goal | None:
     """Without a target, the noise holds only where it changes what the clean photo would get."""
     if aim.target:
         return Goal(aim.target.indices, True)
     left = {*(aim.true_label.indices if aim.true_label else ())}
-    return Goal(tuple(left | {int(clean.logits.argmax())} if clean else left), False)
+    left |= {top_class(clean.logits)} - {NO_CLASS} if clean else set()
+    return Goal(tuple(left), False) if left else None
 
 
 def _finding(group: str, sight: Sight, goal: Goal | None, clean: Sight | None) -> Finding:

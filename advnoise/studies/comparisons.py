@@ -5,12 +5,13 @@ from typing import Any
 
 from PIL import Image
 
-from advnoise.images.photo import Photo, load_photo
+from advnoise.images.photo import Photo
 from advnoise.methods import able_methods
 from advnoise.models.catalogue import DEFAULT_MODEL
 from advnoise.models.classifier import Classifier
+from advnoise.models.conversion import photo_and_model
 from advnoise.models.labels import Aim, Target
-from advnoise.models.loading import Model, load_model
+from advnoise.models.loading import Model
 from advnoise.options import Options
 from advnoise.reports.records import THRESHOLDS
 from advnoise.search.loop import search
@@ -30,7 +31,7 @@ def compare(
     **options: Any,
 ) -> Iterator[Result]:
     """Each method's result at its own defaults, as it finishes. `options` are `attack`'s."""
-    picture, classifier = load_photo(photo), load_model(model)
+    picture, classifier = photo_and_model(photo, model)
     aim = classifier.labels.aim(target, true_label)
     return outcomes(
         comparison_steps(picture, classifier, aim, methods, threshold=threshold, **options)
@@ -41,7 +42,7 @@ def price_of_confidence(
     photo: Photo, target: Target = None, model: Model = DEFAULT_MODEL, *, true_label: Target = None
 ) -> list[Result]:
     """The least noise found for each threshold from 0.5 to 0.999."""
-    picture, classifier = load_photo(photo), load_model(model)
+    picture, classifier = photo_and_model(photo, model)
     aim = classifier.labels.aim(target, true_label)
     return list(outcomes(price_steps(picture, classifier, aim)))[::-1]
 

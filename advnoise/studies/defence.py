@@ -16,6 +16,7 @@ from advnoise.studies.evaluation.ball import LinfBall
 from advnoise.studies.evaluation.rounds import attack
 from advnoise.studies.evaluation.standings import Standings
 from advnoise.studies.evaluation.subject import Subject
+from advnoise.studies.evaluation.verification import Verifier
 
 
 @functools.cache
@@ -35,12 +36,12 @@ def attempt(model: str, digit: Image.Image, truth: int, budget: float) -> Attemp
     subject = _subject(model)
     photos = subject.levels(digit, fitted=True)[None].float()
     right = (torch.arange(len(subject.classifier.labels)) == truth)[None]
-    standings = Standings(subject, photos, right)
-    misread = not standings.standing[0]
+    standings = Standings(verifier := Verifier(subject, photos, right))
+    misread = not verifier.robust[0]
     if budget and not misread:
         diagnosis, generator = subject.diagnose(photos, right), torch.Generator().manual_seed(0)
         attack(standings, LinfBall(budget), diagnosis, generator)
-    picture = standings.falls[0].picture if standings.falls else standings.best[0].byte()
+    picture = verifier.examples[0].picture if verifier.examples else standings.best[0].byte()
     top = subject.classifier.top(subject.exact(picture[None].float())[0])[0]
     noise = (picture - photos[0])[0].numpy().astype(np.int16)
     return Attempt(model, truth, misread, picture[0].numpy(), noise, top.index, top.probability)

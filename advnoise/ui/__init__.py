@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import os
 import signal
+import socket
 import sys
 import threading
 
@@ -43,6 +44,7 @@ def launch(
     """Serve the app, with `model` added to its menu and chosen. Returns its address.
 
     It listens on 127.0.0.1 unless `host` or GRADIO_SERVER_NAME says otherwise, as on a Space.
+    Port 0 is any that is free.
     `share` also opens a public link through Gradio's servers. With `block`, which is the default
     outside a notebook, it serves until interrupted. Without, it returns once the page is served and
     torch is imported, and serves until Python exits or the next `launch` takes its place.
@@ -54,7 +56,9 @@ def launch(
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files go
     _running.close()
     with contextlib.ExitStack() as starting:
-        site = Site(menu, starting.enter_context(Storage()), Worker(take_turns=not zerogpu.ACTIVE))
+        storage, worker = starting.enter_context(Storage()), Worker(take_turns=not zerogpu.ACTIVE)
+        starting.callback(worker.close)
+        site = Site(menu, storage, worker)
         blocks = layout.build(site)
         blocks.queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None, api_open=False)
         # Gradio polls its queue every millisecond, and each time takes a core from the run.
@@ -62,7 +66,7 @@ def launch(
         blocks._queue.progress_update_sleep_when_free = 0.5
         _, local, public = blocks.launch(
             server_name=host,
-            server_port=port,
+            server_port=free_port() if port == 0 else port,
             share=share,
             ssr_mode=False,
             run_history=False,
@@ -85,6 +89,12 @@ def launch(
     else:
         _load_engine(site)
     return public or local
+
+
+def free_port() -> int:
+    """Gradio would take port 0 for its own address."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def _set_up_process() -> None:

@@ -200,7 +200,7 @@ def small_clip(folder, monkeypatch):
     model = open_clip.CLIP(32, vision, text, init_logit_scale=4.6).eval()
     config = {"size": 64, "mean": (0.5,) * 3, "std": (0.1,) * 3, "interpolation": "bicubic"}
     model.visual.preprocess_cfg = config
-    monkeypatch.setattr(open_clip, "create_model", lambda _: copy.deepcopy(model))
+    monkeypatch.setattr(open_clip, "create_model", lambda _, **__: copy.deepcopy(model))
     return model
 
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from advnoise.models.accelerate import onednn
 from advnoise.models.accelerate.layers import Call, duplicate, fold_batch_norms, swap, trace
 from advnoise.models.accelerate.smoothing import grade, smoothed
+from advnoise.models.devices import trying_gradients
 
 WORTH_PACKING, WORTH_NARROWING = 1e6, 1e7
 """Multiplications per layer, on average, below which the overhead outweighs the gain: of packed
@@ -41,13 +42,10 @@ class Detached(nn.Module):
 
 def has_gradients(module: nn.Module, sample: Tensor) -> bool:
     """False for a model with a step outside torch, such as NumPy or a codec."""
-    try:
+    with trying_gradients():
         _behaviour(module, sample)
-    except torch.OutOfMemoryError:
-        raise
-    except Exception:
-        return False
-    return True
+        return True
+    return False
 
 
 def accelerate(module: nn.Module, sample: Tensor) -> nn.Module:

@@ -56,6 +56,13 @@ class Standard(Preprocessing):
         mix = RGB if channels == 3 else GREY
         return cls((channels, *sides), interpolation, mix, centre, spread, crop_pct, crop_mode)
 
+    def __str__(self) -> str:
+        _, height, width = self.input_size
+        framing = {"center": "cropped", "squash": "squashed", "border": "padded"}[self.crop_mode]
+        share = f" from the central {self.crop_pct * 100:g}%" * (self.crop_pct != 1)
+        mean, std = (",".join(f"{v:.4g}" for v in values) for values in (self.mean, self.std))
+        return f"{framing} to {width}×{height} pixels{share}, with mean {mean} and std {std}"
+
     def __call__(self, picture: Image.Image) -> Tensor:
         return self._transform(self._in_mode(picture))
 

@@ -1,6 +1,7 @@
 """A known architecture with the user's own weights."""
 
 import argparse
+import pickle
 from collections.abc import Mapping
 from dataclasses import astuple
 from itertools import product
@@ -15,34 +16,45 @@ from torch import Tensor, nn
 
 from advnoise.errors import InputError
 from advnoise.models.classifier import Classifier, Names
-from advnoise.models.preprocessing.standard import Standard
+from advnoise.models.inputs import assumption
+from advnoise.models.preprocessing.standard import UNCROPPED_UP_TO, Standard
 from advnoise.models.sources import timm_models
 
 WRAPPERS = ("state_dict", "model_state_dict", "model", "net", "state_dict_ema", "model_ema")
 """Keys under which training scripts save the weights. The first that a file has is taken."""
 OTHERWISE = "Load it in your own script, and give that as FILE.py:NAME."
+LEGACY = (
+    "is in the format from before torch 1.6, which cannot be read without running code in it. "
+    'If you trust it, convert it: torch.save(torch.load("OLD", "cpu", weights_only=False), "NEW")'
+)
 
 
-def load(architecture: str, path: Path, labels: Names, device: str | None = None) -> Classifier:
-    """A checkpoint does not say how it is shown pictures, so a run must hold in each usual way."""
+def load(
+    architecture: str, path: Path, labels: Names, device: str | None, given: dict[str, Any]
+) -> Classifier:
+    """A checkpoint does not say how it is shown pictures, so a run must hold in each usual way.
+
+    `given` is what the user knows of its size, mean and std.
+    """
     key, weights = _weights(path)
-    module, own = _fitted(architecture, weights, path)
-    first = Classifier(module, labels, **own, name=path.name, device=device)
-    size = first.preprocess.input_size[1:]
+    size = Standard.checked(size=given["size"]).input_size[1:] if "size" in given else None
+    module, own = _fitted(architecture, weights, path, size)
+    if size and max(size) <= UNCROPPED_UP_TO:
+        own.pop("crop_pct", None)
+    first = Classifier(module, labels, **own | given, name=path.name, device=device).fixed()
+    channels, *sides = first.preprocess.input_size
+    known = {name: given[name] for name in ("mean", "std") if name in given}
     statistics: dict[str, Any] = {"": {"mean": first.preprocess.mean, "std": first.preprocess.std}}
-    statistics[" with ImageNet's normalisation"] = {}
+    statistics[" with ImageNet's normalisation"] = known
     framings: dict[str, Any] = {"Resize and CenterCrop": {"crop_pct": 0.875}}
-    framings[f"Resize({size})"] = {"crop_pct": 1, "crop_mode": "squash"}
+    framings[f"Resize({tuple(sides)})"] = {"crop_pct": 1, "crop_mode": "squash"}
     members = {astuple(first.preprocess): first}
     for (scaled, scaling), (framed, framing) in product(statistics.items(), framings.items()):
-        preprocess = Standard.checked(size=size, **scaling, **framing)
+        preprocess = Standard.checked(channels, sides, **scaling, **framing)
         name = f"{path.name} after {framed}{scaled}"
-        members.setdefault(astuple(preprocess), first.changed(preprocess=preprocess, name=name))
-    caveat = (
-        f"A checkpoint does not hold its transform, so the usual ones for {size[1]}×{size[0]} "
-        f"pixels were checked{key and f', on the weights under {key!r}'}. "
-        "For yours, give a Classifier as FILE.py:NAME."
-    )
+        other = first.changed(preprocess=preprocess, name=name, caveat="")
+        members.setdefault(astuple(preprocess), other)
+    caveat = assumption(first.preprocess) + f" The weights are those under {key!r}." * bool(key)
     return first.changed(companions=tuple(members.values())[1:], caveat=caveat)
 
 
@@ -58,6 +70,8 @@ def _weights(path: Path) -> tuple[str, dict[str, Tensor]]:
                 else torch.load(path, map_location="cpu", weights_only=True)
             )
     except Exception as error:
+        if _is_legacy(path):
+            raise InputError(f'"{path.name}" {LEGACY}') from error
         raise InputError(
             f'"{path.name}" is not a plain checkpoint: it is damaged, or holds objects that only '
             f"running its code could rebuild. {OTHERWISE}"
@@ -71,8 +85,14 @@ def _weights(path: Path) -> tuple[str, dict[str, Tensor]]:
     return key, weights
 
 
+def _is_legacy(path: Path) -> bool:
+    """Such a file begins with a magic number, as a pickle."""
+    with path.open("rb") as file:
+        return pickle.encode_long(torch.serialization.MAGIC_NUMBER) in file.read(32)
+
+
 def _fitted(
-    architecture: str, weights: dict[str, Tensor], path: Path
+    architecture: str, weights: dict[str, Tensor], path: Path, size: tuple[int, ...] | None
 ) -> tuple[nn.Module, dict[str, Any]]:
     """The first library's model that takes the weights, and that library's preprocessing for it."""
     makers: list[Any] = [timm.create_model] * timm.is_model(architecture)
@@ -83,10 +103,12 @@ def _fitted(
     causes = []
     for make in makers:
         try:
-            usual = make(architecture).state_dict()
+            usual = (blank := make(architecture)).state_dict()
             own = _without_prefix(weights, next(iter(usual)))
             head = [name for name, value in usual.items() if value.ndim > 1][-1]
-            module = make(architecture, num_classes=len(own.get(head, usual[head])))
+            config = getattr(blank, "pretrained_cfg", {})
+            sized = {"img_size": size} if size and config.get("fixed_input_size") else {}
+            module = make(architecture, num_classes=len(own.get(head, usual[head])), **sized)
             module.load_state_dict(own)
         except RuntimeError as error:
             causes.append(" ".join(str(error).split())[:240])

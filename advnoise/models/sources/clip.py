@@ -31,7 +31,7 @@ def load(labels: Names = None, device: str | None = None) -> Classifier:
 
     phrases = imagenet_phrases() if labels is None else _phrases(labels)
     with fetching(CLIP), Unfilled():
-        model: Any = open_clip.create_model(f"hf-hub:{CLIP_REPOSITORY}")
+        model: Any = open_clip.create_model(f"hf-hub:{CLIP_REPOSITORY}", require_pretrained=True)
     return Clip(model, open_clip.tokenize, phrases, device)
 
 
@@ -48,7 +48,7 @@ class Clip(Classifier):
             key: tower.preprocess_cfg[key] for key in ("size", "mean", "std", "interpolation")
         }
         # As a classifier, the bare tower has an output for each number of the embedding.
-        self._tower = Classifier(tower, crop_pct=1, **config, name=CLIP, device=device)
+        self._tower = Classifier(tower, crop_pct=1, **config, name=CLIP, device=device).fixed()
         vars(self).update(vars(self._tower))
         self._texts = _Texts(model, tokenize)
         vars(self).update(self._among(labels))

@@ -49,14 +49,16 @@ def _by_transformers(name: str, source: str, device: str | None) -> Classifier:
             processor = transformers.AutoImageProcessor.from_pretrained(
                 source, trust_remote_code=False
             )
-            module = transformers.AutoModelForImageClassification.from_pretrained(
-                source, trust_remote_code=False
+            module, loaded = transformers.AutoModelForImageClassification.from_pretrained(
+                source, trust_remote_code=False, output_loading_info=True
             )
         except ValueError as error:
             cause = first_line(error)
             if "custom code" in cause:
                 cause = "it needs code from its repository, which advnoise never runs"
             raise InputError(f'"{name}" cannot be loaded: {cause}') from error
+    if missing := sorted(loaded["missing_keys"]):  # which transformers fills at random
+        raise InputError(f'"{name}" lacks some of its weights, such as {missing[0]}.')
     names = [text for _, text in sorted(module.config.id2label.items())]
     return Classifier(module, _labels(names), processor, name=name, device=device)
 

@@ -13,7 +13,7 @@ from advnoise.models.classifier import Classifier, Names
 from advnoise.models.sources import first_line
 
 
-def load(source: str, labels: Names = None, device: str | None = None) -> Classifier:
+def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]) -> Classifier:
     file, colon, name = source.rpartition(":")
     if not colon or not name.isidentifier():
         raise InputError(f'Say what to take from the file, as in "{source}:model".')
@@ -38,21 +38,14 @@ def load(source: str, labels: Names = None, device: str | None = None) -> Classi
         ) from error
     if isinstance(found, nn.Module):
         # A script that defines a module mostly defines these beside it.
-        transform = defined.get("transform")
-        made = Classifier(
-            found, labels or defined.get("labels"), transform, name=name, device=device
-        )
-        return made if transform else made.changed(caveat=_ASSUMED)
+        names, transform = labels or defined.get("labels"), defined.get("transform")
+        return Classifier(found, names, transform, **numbers, name=name, device=device)
     if not isinstance(found, Classifier):
         kind = type(found).__name__
         raise InputError(f'"{source}" gives {kind}, not a Classifier, a BlackBox or a module.')
+    if numbers:
+        raise InputError(f'"{source}" has its own preprocessing: leave out {", ".join(numbers)}.')
     return found.relabelled(labels) if labels else found
-
-
-_ASSUMED = (
-    "The file defines no `transform`, so torchvision's for ImageNet was assumed: "
-    "the result holds only if yours is the same."
-)
 
 
 def _run(path: Path) -> dict[str, Any]:

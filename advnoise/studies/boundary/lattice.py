@@ -8,6 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from advnoise.models.classes import NO_CLASS
+from advnoise.models.outputs import top_class
+
 SIDE = 32
 STRIDES = 32, 16, 8, 4, 2, 1
 PIXELS_A_CELL = 10
@@ -27,7 +30,7 @@ class Lattice:
         self.tops: dict[Node, int] = {}
 
     def add(self, node: Node, logits: Tensor) -> None:
-        self.logits[node], self.tops[node] = logits, int(logits.argmax())
+        self.logits[node], self.tops[node] = logits, top_class(logits)
 
     def halving(self, stride: int, bordering: Collection[int] | None = None) -> list[Node]:
         """The nodes that halve each cell whose samples disagree, or only those `bordering` some."""
@@ -56,7 +59,11 @@ class Lattice:
 
 
 def _behind_the_top(logits: Tensor, classes: Sequence[int]) -> Tensor:
-    return (logits[classes] - logits.max()).nan_to_num(-1e4).clamp(min=-1e4).float()
+    """No answer has no logit. It is 1 behind where there is an answer, and 1 ahead elsewhere."""
+    unanswered = torch.tensor(classes) == NO_CLASS
+    if top_class(logits) == NO_CLASS:
+        return unanswered.float() - 1
+    return (logits[classes] - logits.max()).clamp(min=-1e4).masked_fill(unanswered, -1).float()
 
 
 def _resized(field: Tensor, side: int) -> Tensor:

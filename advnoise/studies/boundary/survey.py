@@ -13,6 +13,7 @@ from advnoise.methods.goal import Goal
 from advnoise.models.classifier import Classifier, averaged
 from advnoise.models.cores import in_parallel
 from advnoise.models.labels import Aim
+from advnoise.models.outputs import top_class
 from advnoise.models.views import View
 from advnoise.noise.grid import REFERENCE_SIDE
 from advnoise.noise.perturbation import Perturbation
@@ -110,7 +111,7 @@ class Survey:
         kept, lost = row - 1.0, float(row)
         for _ in range(BISECTIONS):
             middle = (kept + lost) / 2
-            if (found := int(self._ask([self._place((middle, column))])[0].argmax())) in self._home:
+            if (found := top_class(self._ask([self._place((middle, column))])[0])) in self._home:
                 kept = middle
             else:
                 lost, top = middle, found
@@ -123,6 +124,7 @@ class Survey:
         order = tops[PHOTO], tops[RESULT], *shown[np.argsort(-areas)].tolist()
         return Plane(
             model=self._classifier.name,
+            caveats=self._report.ending.caveats,
             aim=self._aim,
             l2=self._pictures.length * REFERENCE_SIDE / min(self._report.size),
             reach=self._pictures.reach,

@@ -8,6 +8,7 @@ from torch import Generator, Tensor
 
 from advnoise.methods import squares
 from advnoise.studies.evaluation.ball import Ball
+from advnoise.studies.evaluation.seeding import seeded
 from advnoise.studies.evaluation.standings import Standings
 from advnoise.studies.evaluation.subject import margins
 
@@ -62,7 +63,7 @@ class Descent:
             heading = ball.useful(gradient, pictures)
             size = LAST_STEP + (FIRST_STEP - LAST_STEP) * (1 + math.cos(math.pi * progress)) / 2
             noise = ball.project(noise + size * ball.steepest(heading), photos)
-            going = standings.standing[rows] & (strength.flatten() > 0)
+            going = standings.verifier.open[rows] & (strength.flatten() > 0)
             if not going.any():
                 return
             if not going.all():
@@ -85,20 +86,25 @@ class Square:
         noise = standings.best[rows] - photos
         proposal = noise if self.resume else ball.square_start(photos, generator)
         least = torch.full((len(rows),), math.inf, dtype=torch.float64)
+        model = standings.subject.classifier
+        draw = int(torch.randint(2**31, (), generator=generator)) if model.random else 0
         for query in range(self.queries):
             proposal = ball.project(proposal, photos)
             pictures = ball.picture(proposal, photos)
-            logits = standings.subject.exact(pictures)
-            reached = margins(logits, standings.truth[rows])
+            with seeded(model, draw):  # or a random model's noise would drown a square's effect
+                logits = standings.subject.exact(pictures)
+            reached = margins(logits, standings.truth[rows]).nan_to_num(-math.inf)
             # Ties are taken, so that the search can cross a plateau.
             noise = proposal.where((reached <= least)[:, None, None, None], noise)
             if (reached < least).any():
                 least = torch.fmin(least, reached)
                 standings.note(rows, columns, pictures, logits, ball, self.name)
-                going = standings.standing[rows]
+                going = standings.verifier.open[rows]
                 if not going.any():
                     return
                 rows, columns, photos = rows[going], columns[going], photos[going]
                 noise, least = noise[going], least[going]
+                if model.random and not going.all():  # the rest now get other draws
+                    least.fill_(math.inf)
             side = squares.side(query / self.queries, *photos.shape[2:])
             proposal = ball.square_move(noise, side, generator)

@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import io
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,10 +17,11 @@ from advnoise.studies.evaluation.rounds import attack
 from advnoise.studies.evaluation.seeding import seeded
 from advnoise.studies.evaluation.settings import Settings
 from advnoise.studies.evaluation.standings import Standings
-from advnoise.studies.evaluation.subject import Subject
+from advnoise.studies.evaluation.subject import Subject, margins
+from advnoise.studies.evaluation.verification import Verifier
 
-DIAGNOSED = 2
-"""Photos of each batch on which the model's gradient is examined."""
+DIAGNOSED, COMPARED = 2, 4
+"""Photos of each batch on which the model's gradient is examined, and its ending."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Verdict:
-    predicted: int
+    predicted: int | None
+    """None for a tie with the true class or a NaN, as `fooled_as` is beside an example."""
     margin: float
     broken_at: float | None = None
     fooled_as: int | None = None
@@ -59,24 +62,35 @@ def run_batch(subject: Subject, batch: Batch) -> Outcome:
         truth = torch.zeros(len(photos), len(subject.classifier.labels), dtype=torch.bool)
         for row, indices in zip(truth, batch.labels, strict=True):
             row[list(indices)] = True
-        standings = Standings(subject, photos, truth)
-        right = standings.standing.clone()
-        examined = right.argsort(descending=True, stable=True)[: min(DIAGNOSED, subject.pass_size)]
-        diagnosis = subject.diagnose(photos[examined], truth[examined])
-        generator = torch.Generator().manual_seed(seed)
+        verifier = Verifier(subject, photos, truth)
+        right = verifier.robust.tolist()
+        surest = margins(verifier.clean, truth).nan_to_num(-math.inf).argsort(descending=True)
+        examined = verifier.robust.argsort(descending=True, stable=True)
+        examined = examined[: min(DIAGNOSED, subject.pass_size)]
+        own = subject.diagnose(photos[examined], truth[examined])
+        passes = [(Standings(verifier), own, torch.Generator().manual_seed(seed))]
+        # First the bare network, just as if it had no ending; then the model as it is.
+        if bare := subject.without_bending(photos[surest[:COMPARED]]):
+            standings = Standings(verifier, bare, bypassed=own.flat or own.bypass)
+            diagnosis = bare.diagnose(photos[examined], truth[examined])
+            passes.insert(0, (standings, diagnosis, torch.Generator().manual_seed(seed)))
         for eps in filter(None, batch.settings.eps):  # what falls stays fallen at a larger eps
-            attack(standings, BALLS[batch.settings.norm](eps), diagnosis, generator)
-    verdicts = [_verdict(standings, n, bool(right[n]), batch.settings) for n in range(len(photos))]
-    return Outcome(diagnosis.flat, verdicts)
+            for standings, diagnosis, generator in passes:
+                attack(standings, BALLS[batch.settings.norm](eps), diagnosis, generator)
+    verdicts = [_verdict(verifier, row, right[row], batch.settings) for row in range(len(photos))]
+    return Outcome(own.flat, verdicts)
 
 
-def _verdict(standings: Standings, row: int, right: bool, settings: Settings) -> Verdict:
-    clean = int(standings.predicted[row]), float(standings.clean[row, 0].nan_to_num())
-    if (fall := standings.falls.get(row)) is None:
+def _verdict(verifier: Verifier, row: int, right: bool, settings: Settings) -> Verdict:
+    logits = verifier.clean[row]
+    margin = margins(logits[None], verifier.truth[row]).float().nan_to_num().item()
+    clean = verifier.predicted(row, logits), margin
+    if (found := verifier.examples.get(row)) is None:
         return Verdict(*clean, broken_at=None if right else 0.0)
-    noise = (fall.picture - standings.photos[row]).double()
-    distance = float(BALLS[settings.norm](fall.eps).norm(noise[None])) / 255
-    return Verdict(*clean, fall.eps, fall.predicted, distance, fall.attack, encoded(fall.picture))
+    noise = (found.picture - verifier.photos[row]).double()
+    distance = float(BALLS[settings.norm](found.eps).norm(noise[None])) / 255
+    png = encoded(found.picture)
+    return Verdict(*clean, found.eps, found.predicted, distance, found.attack, png)
 
 
 def encoded(levels: Tensor) -> str:

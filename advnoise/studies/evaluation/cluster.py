@@ -1,15 +1,18 @@
 """Running batches on Dask. Workers are sent the model and the pixels, and need no shared disk."""
 
 import hashlib
+import io
 import pickle
 import site
 import sys
 import threading
 import warnings
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from advnoise import extras
 from advnoise.errors import InputError
@@ -19,7 +22,7 @@ from advnoise.studies.evaluation.rounds import REVISION
 from advnoise.studies.evaluation.subject import Subject
 
 PATIENCE = 20
-"""Seconds to wait for the scheduler, and for its first worker."""
+"""Seconds to wait for the scheduler, and for a worker whenever there is none."""
 QUEUED = 2
 """Batches under way for each of the workers' threads. It bounds the memory."""
 
@@ -41,11 +44,18 @@ def connected(cluster: Any) -> Iterator[Any]:
                 )
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {cluster!r}: {error}") from error
-        try:
-            cluster.wait_for_workers(1, PATIENCE)
-        except TimeoutError:
-            raise InputError("The cluster has no workers. Start one with `dask worker`.") from None
+        _await_worker(cluster)
         yield cluster
+
+
+def _await_worker(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, PATIENCE)
+    except TimeoutError:
+        raise InputError(
+            f"The cluster has had no workers for {PATIENCE} s. Start one with `dask worker` and "
+            "run this again: finished batches are kept."
+        ) from None
 
 
 def run_on[Tag](
@@ -58,12 +68,14 @@ def run_on[Tag](
         # A task, unlike scattered data, is made again if the workers that hold it are lost.
         model = client.submit(bytes, pickled, pure=False)
     running: dict[Any, Tag] = {}
-    completed = _dask().as_completed(loop=client.loop)
 
     def first_finished() -> tuple[Tag, Outcome]:
         try:
-            future = next(completed)
+            while not (future := _finished(list(running))):
+                _await_worker(client)
             return running.pop(future), future.result()
+        except InputError:
+            raise
         except Exception as error:  # a worker can raise anything
             raise InputError(f"The cluster failed: {type(error).__name__}: {error}") from error
 
@@ -71,7 +83,6 @@ def run_on[Tag](
         for tag, batch in jobs:
             future = client.submit(_work, name, model, batch, REVISION, pure=False)
             running[future] = tag
-            completed.add(future)
             while len(running) >= QUEUED * max(1, sum(client.nthreads().values())):
                 yield first_finished()
         while running:
@@ -79,6 +90,13 @@ def run_on[Tag](
     finally:
         for future in (model, *running):
             future.release()
+
+
+def _finished(futures: list[Any]) -> Any:
+    """One that is done, if any is within a second."""
+    with suppress(TimeoutError):
+        return _dask().wait(futures, 1, "FIRST_COMPLETED").done.pop()
+    return None
 
 
 def _dask() -> Any:
@@ -91,7 +109,10 @@ def _work(name: str, pickled: bytes, batch: Batch, revision: int) -> Outcome:
     with _loading:
         if name not in _subjects:
             _subjects.clear()
-            _subjects[name] = Subject(pickle.loads(pickled))
+            # The model is code and weights from our own client, whose device may not be here.
+            classifier = torch.load(io.BytesIO(pickled), "cpu", pickle_module=pickle)
+            classifier.move_to_own_device()
+            _subjects[name] = Subject(classifier)
         subject = _subjects[name]
     return run_batch(subject, batch)
 
@@ -114,6 +135,7 @@ def _pickled(classifier: Classifier) -> bytes:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            return cloudpickle.dumps(classifier)
+            torch.save(classifier, file := io.BytesIO(), cloudpickle, pickle.HIGHEST_PROTOCOL)
+            return file.getvalue()
         except Exception as error:  # a model can hold anything
             raise InputError(f"The model cannot be pickled for the workers: {error}") from error

@@ -1,9 +1,7 @@
 """From a folder or a dataset to labelled pictures, as the model is shown them."""
 
-import functools
-import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,19 +9,23 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from torch import Tensor
-from torch.utils.data import Dataset, IterableDataset
+from torch.utils.data import Dataset
 
 from advnoise.errors import InputError
-from advnoise.images.files import as_path
+from advnoise.images.files import as_path, visible
 from advnoise.images.photo import load_photo
 from advnoise.images.read_array import Array
 from advnoise.models import mnist
 from advnoise.models.labels import Classes, Labels
+from advnoise.studies.evaluation import datasets
 from advnoise.studies.evaluation.subject import Subject
 
 Data = str | os.PathLike[str] | Iterable[tuple[Any, Any]] | Dataset[Any]
 SHIPPED = "digits"
 """Stands for the digits in the package, unless a folder has that name."""
+SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
+SIDECARS = (".txt", ".csv", ".json", ".jsonl", ".xml", ".xmp", ".aae", ".md")
+"""Files that describe photos. Any other file is taken for one, whatever its name."""
 
 
 @dataclass(frozen=True)
@@ -55,19 +57,25 @@ def open_data(data: Data, subject: Subject) -> Source:
             pairs = [(picture, str(label)) for picture, label in mnist.held_out()]
             return Source(SHIPPED, len(pairs), _from_pairs(pairs, subject))
         return _from_folder(as_path(data), subject)
-    if not isinstance(data, Iterable) and not _is_indexed(data):
+    if not isinstance(data, Iterable) and not datasets.is_indexed(data):
         raise InputError(
             f"The data is a folder, or yields (photo, label); it cannot be {type(data).__name__}."
         )
-    size = len(data) if isinstance(data, Sized) else None
-    return Source(type(data).__name__, size, _from_pairs(data, subject))
+    return Source(type(data).__name__, datasets.length(data), _from_pairs(data, subject))
 
 
 def _from_folder(root: Path, subject: Subject) -> Source:
     if not root.is_dir():
         raise InputError(f'"{root}" {"is not a folder" if root.exists() else "does not exist"}.')
-    entries = _visible(root)
+    entries = visible(root)
     folders = [entry for entry in entries if entry.is_dir()]
+    by_name = {folder.name.lower(): folder for folder in folders}
+    splits = [by_name[name] for name in SPLITS if name in by_name]
+    if splits and not subject.classifier.labels.find(splits[-1].name):
+        raise InputError(
+            f'"{root}" is split into {" and ".join(f.name for f in splits)}. '
+            f'Name the part to evaluate, such as "{splits[-1]}".'
+        )
     labels = [_label(f.name, subject.classifier.labels, f'The folder "{f}"') for f in folders]
     files = [list(_files(folder)) for folder in folders]
     if not any(files):
@@ -84,66 +92,38 @@ def _from_folder(root: Path, subject: Subject) -> Source:
     return Source(str(root), len(strays) + sum(map(len, files)), samples())
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
-
-
 def _files(folder: Path) -> Iterator[str]:
     """A folder that cannot be entered, or is a link, is given as a file: it will be listed."""
     try:
-        entries = _visible(folder)
+        entries = visible(folder)
     except OSError:
         yield str(folder)
         return
     for path in entries:
-        yield from _files(path) if path.is_dir() and not path.is_symlink() else [str(path)]
-
-
-def _is_indexed(data: object) -> bool:
-    return (
-        isinstance(data, Dataset)
-        and isinstance(data, Sized)
-        and not isinstance(data, IterableDataset)
-    )
+        if path.is_dir() and not path.is_symlink():
+            yield from _files(path)
+        elif path.suffix.lower() not in SIDECARS:
+            yield str(path)
 
 
 def _from_pairs(data: Any, subject: Subject) -> Iterator[Sample | Unreadable]:
-    reads: Iterable[Callable[[], Any]]
-    if _is_indexed(data):  # by index, so that one bad file does not end the iteration
-        reads = (functools.partial(data.__getitem__, n) for n in range(len(data)))
-    else:
-        reads = (itertools.repeat(pair).__next__ for pair in data)
-    by_name = _own_classes(data, subject.classifier.labels)
-    for position, read in enumerate(reads):
+    labels = subject.classifier.labels
+    by_number = datasets.renumbering(data, labels)
+    for position, pair in enumerate(datasets.pairs(data)):
         name = f"photo {position}"
-        try:
-            pair = read()
-        except OSError as error:
-            yield Unreadable(name, str(error))
+        if isinstance(pair, OSError):
+            yield Unreadable(name, str(pair))
             continue
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise InputError(f"The data must yield (photo, label), but {name} is not such a pair.")
         photo, given = pair
         if np.prod(np.shape(given)) != 1:
-            raise InputError("The data yields batches or one-hot labels. Give one label a photo.")
+            raise InputError("The data yields one-hot or several labels. Give one label a photo.")
         given = given.item() if hasattr(given, "item") else given
-        label = by_name.get(given) or _label(
-            given, subject.classifier.labels, f"The label of {name}"
-        )
+        given = int(given) if isinstance(given, float) and given.is_integer() else given
+        label = by_number.get(given) or _label(given, labels, f"The label of {name}")
         file = Path(photo).name if isinstance(photo, str | os.PathLike) else f"{position}.png"
         name = str(photo) if isinstance(photo, str | os.PathLike) else name
-        folder = label.name if label.index is None else str(label.index)
+        folder = label.name if label.index is None else labels.number_for(label.index)
         yield _sample(name, photo, label, Path(folder, file), subject)
-
-
-def _own_classes(data: Any, labels: Labels) -> dict[int, Classes]:
-    """An ImageFolder numbers the subfolders that it finds, so their names are what counts."""
-    numbers = getattr(data, "class_to_idx", {})
-    if getattr(data, "target_transform", None) or any(str(name).isdecimal() for name in numbers):
-        return {}
-    found = {number: labels.find(str(name)) for name, number in numbers.items()}
-    known = {number: classes for number, classes in found.items() if classes}
-    return known if len(known) == len(found) else {}
 
 
 def _label(given: Any, labels: Labels, owner: str) -> Classes:

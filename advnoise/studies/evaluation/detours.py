@@ -4,6 +4,7 @@ The forward pass keeps its values. Torch's functions are intercepted, so this wo
 model is divided into layers.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from advnoise.models.accelerate.smoothing import SoftReLU, current_softness
+from advnoise.studies.evaluation.endings import WEIGHTED, OwnScores
 
 RELUS = {functional.relu, torch.relu, Tensor.relu}
 STAIRS = {
@@ -22,7 +24,7 @@ STAIRS = {
     for name in ("round", "floor", "ceil", "trunc", "sign")
 }
 KINKS = {*RELUS, *STAIRS, functional.max_pool2d}
-WEIGHTED = {functional.conv2d, functional.linear}
+LEAVING_TORCH = {Tensor.numpy, Tensor.__array__}
 
 
 def straight_through(value: Tensor, route: Tensor) -> Tensor:
@@ -81,41 +83,50 @@ class Smoothed(TorchFunctionMode):
 
 
 class Bypass(Smoothed):
-    """The gradient runs from the last weighted layer to the first, and from there to the input.
+    """The gradient runs through the weighted layers, and around whatever cuts it.
 
-    What comes before the first, such as JPEG, and after the last, such as an argmax, counts as
-    the identity.
+    What comes before the first layer, such as JPEG, and after the last, such as an argmax, counts
+    as the identity. So does a step without gradients between two layers.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__()
-        self.outputs: list[Tensor] = []
+        self._classes = classes
+        self._followed: dict[torch.Size, Tensor] = {}
+        """The latest tensor of each shape that has a gradient, and the latest of all last."""
 
     def run(self, module: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
-        self.inputs = inputs
-        with self:
+        self._followed[inputs.shape] = inputs
+        with self, OwnScores(self._classes) as own:
             logits = module(inputs.detach().clone())
-        alike = [output for output in self.outputs if output.shape == logits.shape]
-        return straight_through(logits, torch.stack(alike).mean(0)) if alike else logits
+        scores = own.mean(len(logits))
+        return logits if scores is None else straight_through(logits, scores)
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
+        if func in LEAVING_TORCH:
+            return func(args[0].detach(), *args[1:], **kwargs or {})
         with torch.enable_grad():  # the model may have turned it off
-            if func not in WEIGHTED or not args:
-                return super().__torch_function__(func, types, args, kwargs)
-            first, *rest = args
-            if not first.requires_grad and (route := self._shaped_like(first)) is not None:
-                first = straight_through(first, route)
-            output = func(first, *rest, **(kwargs or {}))
-        if func is functional.linear:
-            self.outputs.append(output)
+            is_layer = args and (func in WEIGHTED or func in RELUS)
+            if is_layer and not args[0].requires_grad:
+                route = self._shaped_like(args[0])
+                args = args if route is None else (straight_through(args[0], route), *args[1:])
+            output = super().__torch_function__(func, types, args, kwargs)
+        if isinstance(output, Tensor) and output.grad_fn and output.ndim > 1:
+            self._followed.pop(output.shape, None)
+            self._followed[output.shape] = output
         return output
 
     def _shaped_like(self, seen: Tensor) -> Tensor | None:
-        inputs = self.inputs
-        if seen.ndim == 4 and len(seen) == len(inputs):
-            if seen.shape[1] != inputs.shape[1]:
-                inputs = inputs.mean(1, keepdim=True)
-            return functional.interpolate(inputs, seen.shape[2:]).expand_as(seen)
-        return inputs.reshape(seen.shape) if seen.numel() == inputs.numel() else None
+        latest = self._followed.get(seen.shape, next(reversed(self._followed.values())))
+        if seen.numel() == latest.numel():
+            return latest.reshape(seen.shape)
+        if latest.ndim != 4 or len(seen) != len(latest):
+            return None
+        if seen.ndim == 4:
+            latest = latest if seen.shape[1] == latest.shape[1] else latest.mean(1, keepdim=True)
+            return functional.interpolate(latest, seen.shape[2:], mode="area").expand_as(seen)
+        side = math.isqrt(seen[0].numel() // latest.shape[1])  # it may be pooled, and flattened
+        pooled = functional.adaptive_avg_pool2d(latest, side)
+        return pooled.reshape(seen.shape) if pooled.numel() == seen.numel() else None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from advnoise.models.modules import plain_attributes, tensors
+from advnoise.models.outputs import typical_change
 from advnoise.studies.evaluation.seeding import seeded
 from advnoise.studies.evaluation.subject import Subject
 
@@ -21,20 +23,17 @@ class Identity:
 
     @classmethod
     def of(cls, subject: Subject) -> "Identity":
-        module, digest = subject.classifier.module, hashlib.sha256()
+        module, digest = subject.classifier.in_own_precision.module, hashlib.sha256()
         for layer in module.modules():
-            attributes = sorted(vars(layer).items())
-            plain = [item for item in attributes if isinstance(item[1], int | float | str)]
-            digest.update(repr((type(layer).__name__, plain)).encode())
-        for tensor in (*module.parameters(), *module.buffers()):
-            values = tensor.detach().to_dense().cpu().flatten().contiguous()
-            digest.update(values.view(torch.uint8).numpy().data)
+            digest.update(repr((type(layer).__name__, plain_attributes(layer))).encode())
+        for tensor in tensors(module):
+            digest.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().data)
         with seeded(subject.classifier, 0):
             logits = subject.exact(subject.probes(PROBES))
         return cls(digest.hexdigest(), logits[:, :LOGITS].nan_to_num(0, 0, 0).flatten().tolist())
 
     def answers_like(self, answers: list[float]) -> bool:
         """Another processor or number of threads changes the last digits."""
-        tolerance = 1e-4 * max(map(abs, self.answers))
+        tolerance = 1e-3 * typical_change(*torch.tensor(self.answers).view(PROBES, -1))
         same_length = len(answers) == len(self.answers)
-        return same_length and np.allclose(answers, self.answers, 0, tolerance)
+        return same_length and np.allclose(answers, self.answers, 2e-7, tolerance)

@@ -3,10 +3,13 @@
 import hashlib
 import json
 import os
+import shutil
+import tempfile
 import weakref
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import IO
 
 from advnoise.errors import InputError
 from advnoise.studies.evaluation.batch import Batch, Outcome, Verdict
@@ -35,13 +38,12 @@ class Journal:
             path.parent.mkdir(parents=True, exist_ok=True)
             if not path.exists():
                 path.touch(0o600)  # it will hold near copies of the photos
-            self._writer, self._reader = path.open("ab"), path.open("rb")
+            self._reader: IO[bytes] = path.open("rb")
         except OSError as error:
             raise InputError(
                 f'Cannot keep the record in "{path}": {error.strerror}. Name another with --record.'
             ) from error
-        for file in (self._writer, self._reader):
-            weakref.finalize(self, file.close)
+        weakref.finalize(self, _close, self._reader)
         self._index()
         self.found = frozenset(self._places)
         """The keys of the batches that earlier runs finished."""
@@ -55,18 +57,26 @@ class Journal:
         self._places[key] = self._append(json.dumps(line))
 
     def remove(self) -> None:
-        """The file stays open, so that examples can still be read from it."""
-        with suppress(OSError):
+        """Examples are then read from a nameless copy, since Windows deletes no open file."""
+        with suppress(OSError):  # without room for the copy, the record stays
+            copy = tempfile.TemporaryFile(dir=self.path.parent)  # noqa: SIM115
+            weakref.finalize(self, _close, copy)
+            self._reader.seek(0)
+            shutil.copyfileobj(self._reader, copy)
+            copy.flush()
+            self._reader.close()
+            self._reader = copy
             self.path.unlink()
 
     def _append(self, text: str) -> int:
         line = f"{text}\n".encode()
         try:
-            self._writer.write(line)
-            self._writer.flush()
+            with self.path.open("ab") as file:
+                file.write(line)
+                file.flush()
+                return file.tell() - len(line)
         except OSError as error:
             raise InputError(f'Cannot write "{self.path}": {error.strerror}.') from error
-        return self._writer.tell() - len(line)
 
     def _index(self) -> None:
         if not (line := self._reader.readline(1000)):
@@ -96,6 +106,11 @@ class Journal:
                 f'"{self.path}" is a record of version {version}, and this advnoise reads version '
                 f"{VERSION}. Upgrade advnoise, or name another file."
             )
+
+
+def _close(file: IO[bytes]) -> None:
+    with suppress(OSError):  # what a full disk did not take is still in its buffer
+        file.close()
 
 
 def _outcome(fields: dict) -> Outcome:

@@ -46,6 +46,8 @@ class Figures:
     caveat: str
     """The model's own, such as that its preprocessing was assumed."""
     flat: bool
+    unanswered: int
+    """Photos that were lost to a tie or a NaN, with or without noise."""
     random: bool
     resumed: int
     """Photos whose outcome came from the record of an earlier run."""

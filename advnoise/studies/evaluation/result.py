@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from advnoise.errors import InputError
-from advnoise.images.files import as_path, whole_file
+from advnoise.images.files import as_path, same_name, whole_file
 from advnoise.studies.evaluation import report, wording
 from advnoise.studies.evaluation.journal import Journal
 from advnoise.studies.evaluation.records import Figures
@@ -54,6 +54,8 @@ class Evaluation(Figures):
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the report, as one HTML file that needs no other."""
         check_report_name(path := as_path(path))
+        if same_name(path, self.journal.path):
+            raise InputError(f'"{path}" is the record of this run. Choose another name.')
         page = report.page(self, self.easiest, self.repeat)
         with whole_file(path) as file:
             file.write(page.encode(errors="backslashreplace"))

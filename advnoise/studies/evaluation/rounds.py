@@ -11,7 +11,7 @@ from advnoise.studies.evaluation.ball import Ball
 from advnoise.studies.evaluation.standings import Standings
 from advnoise.studies.evaluation.subject import Diagnosis
 
-REVISION = 2
+REVISION = 3
 """Raised whenever the attacks change, so that no run mixes the outcomes of two."""
 REACH = 1.5
 """A round goes on to margins up to this many times the most that it has taken off one."""
@@ -53,8 +53,7 @@ def attack(standings: Standings, ball: Ball, diagnosis: Diagnosis, generator: Ge
         if diagnosis.bypass and isinstance(round.attack, Descent):
             bypass = replace(round, attack=replace(round.attack, bypass=True))
             _play(bypass, standings, ball, generator)
-    if not standings.subject.classifier.random:  # whose noise would drown a square's effect
-        _search(standings, ball, diagnosis, generator)
+    _search(standings, ball, diagnosis, generator)
     standings.hear_last(ball)
 
 

@@ -103,6 +103,7 @@ def run(
         chance=tally.true_classes / len(records) / len(classifier.labels),
         caveat=classifier.caveat,
         flat=tally.flat,
+        unanswered=tally.unanswered,
         random=classifier.random,
         resumed=sum(resumed),
         seconds=time.perf_counter() - started,
@@ -125,7 +126,7 @@ def _readable(source: Source, unreadable: list[Unreadable], bar: Any) -> Iterato
 def _jobs(
     samples: Iterator[Sample], size: int, settings: Settings, identity: Identity
 ) -> Iterator[tuple[Job, Batch]]:
-    for number, some in enumerate(iter(lambda: list(itertools.islice(samples, size)), [])):
+    for number, some in enumerate(itertools.batched(samples, size)):
         levels = torch.stack([sample.levels for sample in some]).numpy()
         batch = Batch(levels, tuple(sample.label.indices for sample in some), settings)
         yield Job(number, key_of(identity, batch), some), batch

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import torch
@@ -15,7 +14,9 @@ from advnoise.errors import InputError
 from advnoise.models.accelerate import accelerate
 from advnoise.models.accelerate.smoothing import softened
 from advnoise.models.black_box import BlackBox
-from advnoise.models.classifier import DRAWS, Classifier
+from advnoise.models.classifier import DRAWS, Classifier, averaged
+from advnoise.models.devices import trying_gradients
+from advnoise.studies.evaluation import endings
 from advnoise.studies.evaluation.detours import Bypass, Smoothed
 from advnoise.studies.evaluation.seeding import seeded
 
@@ -25,6 +26,8 @@ EOT_DRAWS = 6
 """Passes of a random model that are averaged into one gradient (Athalye et al. 2018)."""
 PIXELS_A_PASS = {"cpu": 200_000, "other": 1_600_000}
 LIGHT_PARAMETERS, LIGHT_PIXELS = 2_000_000, 64 * 64
+FAR_BEHIND = 1000
+"""A logit that never changes, and trails by this much, is that of a class which is masked out."""
 SAME_DIRECTION = 0.9
 """The cosine above which two gradients count as one."""
 
@@ -54,9 +57,10 @@ class Subject:
                 "A BlackBox cannot be evaluated: the noise goes on a model's input, which it "
                 "hides. Wrap the torch module in advnoise.Classifier; it need not have gradients."
             )
-        if classifier.companions:
+        if classifier.is_several:
             raise InputError("An evaluation is of one model. Run it once for each.")
         self.classifier, self.shape = classifier, classifier.preprocess.input_size
+        self._classes = len(classifier.labels)
         colours = torch.tensor(classifier.preprocess.mix).argmax(1)
         self._order = colours if len(colours.unique()) == 3 else torch.arange(self.shape[0])
         """Pictures are RGB here, though the model may want BGR."""
@@ -82,9 +86,28 @@ class Subject:
         count = DRAWS if self.classifier.random else 1
         return torch.stack([self.exact(pictures) for _ in range(count)])
 
+    def verdicts(self, pictures: Tensor) -> Tensor:
+        """A row of logits for each picture, which for a random model is the mean over draws."""
+        return torch.stack([averaged(one) for one in self.draws(pictures).unbind(1)])
+
     def exact(self, pictures: Tensor) -> Tensor:
-        parts = pictures.split(self.pass_size)
-        return torch.cat([self.classifier.exact(self._inputs(part)) for part in parts])
+        model, parts = self.classifier.in_own_precision, pictures.split(self.pass_size)
+        return torch.cat([model.exact(self._inputs(part)) for part in parts])
+
+    def unused(self, logits: Tensor) -> Tensor:
+        """Marks the classes that no attack could raise, given the logits of some photos."""
+        far = (logits.amax(1, keepdim=True) - logits > FAR_BEHIND).all(0)
+        if far.any():
+            with seeded(self.classifier, 0):
+                far &= (logits == self.exact(self.probes(1))).all(0)
+        return far
+
+    def without_bending(self, pictures: Tensor) -> "Subject | None":
+        """The network before its ending, if that bends the scores of these pictures."""
+        model = self.classifier
+        with seeded(model, 0):
+            module = endings.without_bending(model.module, self._inputs(pictures), self._classes)
+        return Subject(model.with_module(module)) if module else None
 
     def gradient(
         self, pictures: Tensor, truth: Tensor, rivals: Tensor, softness: float, bypass: bool
@@ -100,13 +123,13 @@ class Subject:
         def slope(run: Callable[[Tensor], Tensor]) -> Tensor:
             inputs = self._inputs(pictures).requires_grad_()
             # A step outside torch, such as .numpy(), raises. A random model draws alike for both.
-            with suppress(RuntimeError), seeded(self.classifier, 0):
+            with trying_gradients(), seeded(self.classifier, 0):
                 gains = -margins(run(inputs.clone()).cpu(), truth)
                 return _ascent(gains, inputs).flatten(1).cpu().double()
             return torch.zeros_like(pictures, dtype=torch.float64).flatten(1)
 
         module = self.classifier.module
-        plain, bypassed = slope(module), slope(functools.partial(Bypass().run, module))
+        plain, bypassed = slope(module), slope(functools.partial(Bypass(self._classes).run, module))
         sizes = plain.norm(dim=1)
         agreement = (plain * bypassed).sum(1) / sizes / bypassed.norm(dim=1)
         return Diagnosis(
@@ -120,7 +143,8 @@ class Subject:
         pictures = pictures.detach().requires_grad_()
         inputs = self._inputs(pictures)
         with softened(softness):
-            logits = Bypass().run(self.classifier.module, inputs) if bypass else self._rough(inputs)
+            around = functools.partial(Bypass(self._classes).run, self.classifier.module)
+            logits = around(inputs) if bypass else self._rough(inputs)
         logits = logits.cpu().float()
         gradient = _ascent(-margins(logits, truth, rivals), pictures)
         return logits.detach(), gradient.nan_to_num_(0, 0, 0)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from advnoise.models.classes import NO_ANSWER
 from advnoise.models.labels import Labels
 from advnoise.studies.evaluation.batch import Outcome, Verdict
 from advnoise.studies.evaluation.data import Sample
@@ -25,6 +26,8 @@ class Tally:
         self.labels = labels
         self.easiest: list[Exhibit] = []
         self.flat = False
+        self.unanswered = 0
+        """Photos that were lost to a tie or a NaN."""
         self.true_classes = 0
         """Summed over the photos. A photo of a group has several."""
         self._batches: dict[int, tuple[str, list[Record]]] = {}
@@ -34,6 +37,7 @@ class Tally:
         for sample, verdict in zip(job.samples, outcome.verdicts, strict=True):
             records.append(self._record(sample, verdict))
             self.true_classes += len(sample.label.indices)
+            self.unanswered += (verdict.fooled_as if verdict.png else verdict.predicted) is None
             if verdict.png:
                 exhibits.append(Exhibit(records[-1], sample.levels, verdict.png))
         self._batches[job.number] = job.key, records
@@ -57,16 +61,19 @@ class Tally:
                 records[position] = replace(record, example=example)
         return records
 
+    def _name(self, index: int | None) -> str:
+        return NO_ANSWER if index is None else self.labels[index]
+
     def _record(self, sample: Sample, verdict: Verdict) -> Record:
         stem = os.fsencode(sample.example.stem)[:200].decode(errors="ignore")  # of 255 bytes
         return Record(
             photo=sample.name,
             label=sample.label.name,
             label_index=sample.label.index,
-            predicted=self.labels[verdict.predicted],
+            predicted=self._name(verdict.predicted),
             margin=verdict.margin,
             broken_at=verdict.broken_at,
-            fooled_as=None if verdict.fooled_as is None else self.labels[verdict.fooled_as],
+            fooled_as=self._name(verdict.fooled_as) if verdict.png else None,
             distance=verdict.distance,
             attack=verdict.attack,
             example=str(PurePath(sample.example.parent, f"{stem}.png")) if verdict.png else None,

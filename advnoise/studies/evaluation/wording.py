@@ -37,6 +37,16 @@ def notes(figures: Figures) -> dict[str, str]:
             "Check that the label order is the model's, and that the preprocessing (size, mean "
             "and std) is the one that it was trained with."
         )
+    if figures.unreadable:
+        found["unreadable"] = (
+            f"{_photos(len(figures.unreadable))} could not be read. The figures are for the other "
+            f"{len(figures.records)}."
+        )
+    if figures.unanswered:
+        found["no_answer"] = (
+            f"For {_photos(figures.unanswered)}, with or without noise, the model's scores had a "
+            "NaN or tied the true class with another. That is no right answer, and counts as wrong."
+        )
     if figures.flat:
         found["zero_gradient"] = (
             "The model's gradient is zero or missing, which masks its weakness from ordinary "
@@ -57,7 +67,7 @@ def notes(figures: Figures) -> dict[str, str]:
     if figures.random:
         found["random"] = (
             f"The model is random. Each gradient is the mean of {EOT_DRAWS} draws (EOT), and each "
-            f"verdict that of {DRAWS}; a single draw may answer otherwise. Square was left out."
+            f"verdict that of {DRAWS}; a single draw may answer otherwise."
         )
     if figures.settings.norm == "linf":
         for eps in figures.settings.eps:

@@ -74,7 +74,7 @@ def _within(source: Photo) -> Iterator[Photo]:
 
 
 def _is_picture(path: Path, folder: Path) -> bool:
-    hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+    hidden = any(map(files.is_hidden, path.relative_to(folder).parts))
     return path.suffix.lower() in files.PICTURE_SUFFIXES and not hidden and path.is_file()
 
 

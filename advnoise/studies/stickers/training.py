@@ -108,7 +108,7 @@ class Training:
             scenes=SCENES,
             training_photos=len(self._photos.training),
             held_out_photos=min(len(self._held_out), SCENES),
-            caveat=self._models[0].caveat,
+            caveat=" ".join(dict.fromkeys(model.caveat for model in self._models)).strip(),
         )
         yield Sticker(**vars(score), _image=image, _looks=self._looks)
 
@@ -134,8 +134,9 @@ class Training:
 
 def _objective(goal: Goal, logits: Tensor, rivals: float) -> Tensor:
     """It never levels off: what is won here must outweigh stronger photos than these."""
-    wanted, unwanted = goal.split(logits - logits.mean())
-    return wanted.logsumexp(0) - rivals * unwanted.logsumexp(0)
+    wanted, unwanted = goal.split(logits)
+    # The mean is taken off last, since a masked class would leave the others no precision.
+    return wanted.logsumexp(0) - rivals * unwanted.logsumexp(0) - (1 - rivals) * logits.mean()
 
 
 def _check_gradients(model: Classifier) -> None:

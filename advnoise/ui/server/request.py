@@ -31,10 +31,14 @@ def photo_gone(name: str) -> InputError:
     return InputError(f'The photo "{name}" is gone. {WHY_GONE} Add it again.')
 
 
-def open_photo(path: Path) -> Image.Image:
+def present(path: Path) -> Path:
     if not path.exists():  # it can expire while its job waits
         raise photo_gone(path.name)
-    return load_photo(path)
+    return path
+
+
+def open_photo(path: Path) -> Image.Image:
+    return load_photo(present(path))
 
 
 def find_photo(source: object, storage: Storage) -> Path | None:

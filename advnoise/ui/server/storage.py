@@ -47,6 +47,7 @@ class Storage:
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
+        self._grown.set()  # which wakes the sweeper
         os.environ["GRADIO_TEMP_DIR"] = self._parent or ""
         self._lock.release()  # first, as Windows deletes no open file
         shutil.rmtree(self.root, ignore_errors=True)

@@ -57,7 +57,16 @@ class Worker:
         self._turn = TURN_SECONDS if take_turns else float("inf")
         self._line = Line[Job]()
         self._changed = threading.Condition()
-        threading.Thread(target=self._work, name="advnoise-worker", daemon=True).start()
+        self._closed = False
+        self._thread = threading.Thread(target=self._work, name="advnoise-worker", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """End the thread, after the step in hand."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join(engine.EXIT_SECONDS)
 
     def watch(
         self, events: Iterator[Any], client: Client, missing: Callable[[], str] = str
@@ -77,6 +86,8 @@ class Worker:
             while not done:
                 tick = max(tick + TICK_SECONDS, time.monotonic())
                 done = job.done.wait(tick - time.monotonic())
+                if self._closed and not done:
+                    raise InputError("The server has stopped.")
                 waiting = "" if job.ready else missing()
                 with self._changed:
                     if not (job.ready or waiting):
@@ -96,10 +107,11 @@ class Worker:
     def _work(self) -> None:
         while True:
             with self._changed:
-                job = self._changed.wait_for(self._line.call_next)
-            assert job
+                job = self._changed.wait_for(lambda: self._closed or self._line.call_next())
+            if not isinstance(job, Job):
+                return
             began = time.monotonic()
-            while not job.done.is_set() and time.monotonic() - began < self._turn:
+            while not (self._closed or job.done.is_set()) and time.monotonic() - began < self._turn:
                 with engine.in_use():
                     job.advance()
             with self._changed:

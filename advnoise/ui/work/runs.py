@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from advnoise.models.conversion import photo_and_model
 from advnoise.models.loading import Model, load_model
 from advnoise.reports.records import Record
 from advnoise.search.loop import search
 from advnoise.search.result import Step
 from advnoise.studies import comparisons
 from advnoise.ui.render import pictures
-from advnoise.ui.server.request import Request, open_photo
+from advnoise.ui.server.request import Request, open_photo, present
 from advnoise.ui.server.tasks import COMPARED_UNDER, STOP_FILE, Finished, Progress, result_path
 
 
@@ -21,7 +22,7 @@ def ranking(photo: Path, model: Model) -> Iterator[list[int]]:
 
 
 def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Progress | Finished]:
-    photo, classifier = open_photo(request.photo), load_model(request.models)
+    photo, classifier = photo_and_model(present(request.photo), request.models)
     for step in search(photo, classifier, request.aim, request.options):
         if step.last or (folder / STOP_FILE).exists():
             break
@@ -49,13 +50,13 @@ def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Pro
 
 def comparison(request: Request, folder: Path) -> Iterator[Finished | None]:
     shared = {name: getattr(request.options, name) for name in COMPARED_UNDER}
-    photo, classifier = open_photo(request.photo), load_model(request.models)
+    photo, classifier = photo_and_model(present(request.photo), request.models)
     steps = comparisons.comparison_steps(photo, classifier, request.aim, None, **shared)
     yield from _each_outcome(steps, folder)
 
 
 def prices(request: Request, folder: Path) -> Iterator[Finished | None]:
-    photo, classifier = open_photo(request.photo), load_model(request.models)
+    photo, classifier = photo_and_model(present(request.photo), request.models)
     yield from _each_outcome(comparisons.price_steps(photo, classifier, request.aim), folder)
 
 
