@@ -23,6 +23,10 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or nanobind reports what is frozen as leaked
+
+
 def pytest_collection_modifyitems(items):
     """The app's long files first, so that short ones even out the end."""
     items.sort(key=lambda item: item.path.parent.name != "ui")

@@ -16,6 +16,7 @@ import typer
 from advnoise.cli import options, paths
 from advnoise.errors import InputError
 from advnoise.images.files import as_path, same_name
+from advnoise.options import flag
 from advnoise.studies.evaluation.result import Evaluation
 from advnoise.studies.evaluation.run import run
 from advnoise.studies.evaluation.settings import Settings, check_report_name, spelled
@@ -90,8 +91,8 @@ def _check_examples(examples: Path, data: Path, force: bool) -> None:
 def _command(context: typer.Context, folder: str, settings: Settings) -> str:
     given = context.params
     flags = [("--model", name) for name in given["model"] or ()]
-    names = "weights", "labels", "size", "mean", "std"
-    flags += [(f"--{name}", given[name]) for name in names if given[name]]
+    names = "weights", "labels", "input_size", "mean", "std"
+    flags += [(flag(name), given[name]) for name in names if given[name]]
     flags += [("--eps", spelled(eps)) for eps in settings.eps]
     flags += [("--norm", settings.norm), ("--seed", settings.seed)]
     return shlex.join(["advnoise", "evaluate", folder, *(str(word) for f in flags for word in f)])

@@ -45,11 +45,13 @@ def with_model(command: Command) -> Command:
         'A timm name, a Hub id, "clip", or FILE.py:NAME. Repeat it for several. '
         f"Default: {DEFAULT_MODEL}."
     )
+    size_help = "The size that the weights were trained at: 112, or height and width as 96,128."
+    has_own_size = "size" in inspect.signature(command).parameters
     added = [
         _parameter("model", list[str], names),
         _parameter("weights", Path, "A checkpoint for the architecture that --model names."),
         _parameter("labels", Path, "The names of the classes: one a line, CSV or JSON."),
-        _parameter("size", str, "The input size that the weights were trained at: 112, or 96,128."),
+        _parameter("input_size", str, size_help, also=() if has_own_size else ("--size",)),
         _parameter("mean", str, "The mean that they were trained with, such as 0.5,0.5,0.5."),
         _parameter("std", str, "The standard deviation that they were trained with."),
     ]
@@ -60,7 +62,8 @@ def with_model(command: Command) -> Command:
         if weights and not model:
             raise InputError("Name the architecture that the weights are for, with --model.")
         first, *more = model or [DEFAULT_MODEL]
-        numbers = {name: _numbers(name, rest.pop(name)) for name in ("size", "mean", "std")}
+        numbers = {name: _numbers(name, rest.pop(name), float) for name in ("mean", "std")}
+        numbers["size"] = _numbers("size", rest.pop("input_size"), int)
         given: dict[str, Any] = {"weights": weights, "labels": labels} | numbers
         if not (more or is_script(first) or any(value is not None for value in given.values())):
             return command(model=first, **rest)
@@ -74,14 +77,16 @@ def with_model(command: Command) -> Command:
     return _in_place_of(command, run, added)
 
 
-def _numbers(name: str, text: str | None) -> Any:
+def _numbers(name: str, text: str | None, kind: type) -> Any:
     """One number, or a tuple of them as code has it: 0.5,0.5,0.5 or [0.5, 0.5, 0.5]."""
     if text is None:
         return None
     try:
-        first, *more = map(int if name == "size" else float, text.strip("[]() ").split(","))
+        first, *more = map(kind, text.strip("[]() ").split(","))
     except ValueError:
-        raise InputError(f'--{name} takes numbers with commas between, not "{text}".') from None
+        raise InputError(
+            f'The {name} is one number, or several with commas, not "{text}".'
+        ) from None
     return (first, *more) if more else first
 
 
@@ -125,10 +130,17 @@ def _in_place_of(command: Command, run: Command, added: list[inspect.Parameter])
 
 
 def _parameter(
-    name: str, kind: Any, help: str, panel: str | None = None, both_ways: bool = False
+    name: str,
+    kind: Any,
+    help: str,
+    panel: str | None = None,
+    both_ways: bool = False,
+    also: Sequence[str] = (),
 ) -> inspect.Parameter:
     flags = f"{flag(name)}/{flag(f'no_{name}')}" if both_ways else flag(name)
-    annotation = Annotated[kind | None, typer.Option(flags, help=help, rich_help_panel=panel)]
+    annotation = Annotated[
+        kind | None, typer.Option(*also, flags, help=help, rich_help_panel=panel)
+    ]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -63,7 +63,7 @@ def load_model(
         if name == CLIP and labels is not None:
             return clip.load(labels, device)
         with _loading[name]:
-            found = _load(name, device or chosen_device(), _files_of(name))
+            found = _load(name, device or chosen_device(), *_files_of(name))
     else:
         raise InputError(
             f"A model is a name or an advnoise.Classifier, not {type(model).__name__}. "
@@ -92,7 +92,7 @@ def _files_of(name: str) -> tuple[object, ...]:
 
 
 @functools.lru_cache(MODELS_IN_MEMORY)
-def _load(name: str, device: str | None, files: tuple[object, ...]) -> Classifier:
+def _load(name: str, device: str | None, *files: object) -> Classifier:
     if name == CLIP:
         return clip.load(device=device)
     if name in digits.NAMES:

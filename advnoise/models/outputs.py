@@ -14,6 +14,8 @@ from advnoise.models.classes import NO_CLASS
 
 MASKED = torch.finfo(torch.float32).min
 """Stands for a logit of −inf, with which no difference could be taken."""
+ROUNDING = 0.05
+"""The most that rounding is taken to move a probability."""
 SCORE_KEYS = ("logits", "logit", "out", "output", "scores", "probs", "probabilities")
 _BESIDE = re.compile("aux|feat|embed|hidden")
 """Keys of outputs that are not the answer."""
@@ -48,10 +50,15 @@ class Logits(nn.Module):
         # Probabilities round to 0 and 1, where gradients vanish. What they came from does not.
         with _LastSquashing() as last:
             scores = self._scores(batch)
-        same = last.output is not None and torch.equal(last.output.flatten(), scores.flatten())
-        if same and last.input.numel() == scores.numel():
-            return paired(last.input.reshape(scores.shape))
-        return from_probabilities(scores)
+        if last.output is None or last.input.numel() != scores.numel():
+            return from_probabilities(scores)
+        inner, squashed = (each.reshape(scores.shape) for each in (last.input, last.output))
+        if squashed.equal(scores):
+            return paired(inner)
+        logits = from_probabilities(scores)
+        if squashed.to(scores).allclose(scores, atol=ROUNDING):  # its values, with that gradient
+            return logits.detach() + paired(inner - inner.detach()).nan_to_num(0)
+        return logits
 
     def _scores(self, batch: Tensor) -> Tensor:
         output = _picked(self.module(batch), self.classes)

@@ -122,9 +122,9 @@ def batch(run, monkeypatch):
         grey(side).save(f"in/{name}.png")
 
     def batch(*arguments, meddle=lambda picture, settings: None, stream=advnoise.stream):
-        def meddled(picture, *arguments, **settings):
-            meddle(picture, settings)
-            yield from stream(picture, *arguments, **settings)
+        def meddled(photo, *arguments, **settings):
+            meddle(advnoise.load_photo(photo), settings)
+            yield from stream(photo, *arguments, **settings)
 
         monkeypatch.setattr(advnoise, "stream", meddled)
         return run("attack", *arguments, "--model", "tiny", "--method", "pgd")
@@ -209,3 +209,12 @@ def test_sticker_writes_a_png_and_a_pdf_and_keeps_them(run):
 def test_a_sticker_no_better_than_noise_is_not_written(run):
     ended = run("sticker", "-t", "8", "--model", "digits-robust", "--size", 0.05, "--iterations", 1)
     assert (ended.status, list(Path().iterdir())) == (1, [])
+
+
+def test_a_command_ends_with_its_status_and_nothing_on_standard_error():
+    words = "check", CAT, "--target", "3", "--model", "digits"
+    ended = subprocess.run(
+        [sys.executable, "-m", "advnoise", *words], capture_output=True, text=True
+    )
+    assert (ended.returncode, ended.stderr) == (1, "")
+    assert "does not hold" in ended.stdout and "OpenCV" in ended.stdout

@@ -196,3 +196,13 @@ def test_own_labels_that_look_like_numbers_or_like_each_other():
         4,
         5,
     ]
+
+
+def test_where_the_labels_are_numbers_a_number_is_a_name():
+    labels = Labels([str(n) for n in (3, 8, 1, 2, 4, 5, 6, 7, 9, 20)])
+    assert [labels.resolve(text).index for text in ("8", "08", " 8 ", "020")] == [1, 1, 1, 9]
+    assert labels.resolve(8).name == "9"
+    with pytest.raises(InputError, match='No class is called "0"'):
+        labels.resolve("0")
+    twice = Labels(["1", "1", "0"])
+    assert twice.resolve(twice.describe(twice.one(1))).index == 1

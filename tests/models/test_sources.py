@@ -8,6 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import httpx2
 import open_clip
 import pytest
 import safetensors.torch
@@ -22,11 +23,11 @@ import advnoise
 from advnoise.cli import main
 from advnoise.models import loading
 from advnoise.models.sources import timm_models
-from tests.support import ASSETS, CAT, RESNET18, grey, independent_probabilities, stock
+from tests.support import ASSETS, CAT, RESNET18, grey, independent_probabilities, linear, stock
 
 PAGE = (ASSETS.parent / "docs" / "your-own-model.md").read_text("utf-8")
 BLOCKS = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
-OWN, SCRIPT, CHECKPOINT, HUB, CLIP, API, SEVERAL = BLOCKS
+OWN, SCRIPT, CHECKPOINT, HUB, CLIP, _, SEVERAL = BLOCKS  # scripts/rehearse_space.py runs ONNX's
 NORMALISE = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 SQUASH = transforms.Compose([transforms.Resize((224, 224)), transforms.ToTensor(), NORMALISE])
 
@@ -254,25 +255,125 @@ def test_several_models(folder):
     assert independent_probabilities(result.image)[1] >= 0.9
 
 
-class OnLevels(nn.Module):
-    def __init__(self):
-        super().__init__()
-        torch.manual_seed(0)
-        self.layers = nn.Sequential(
-            nn.Conv2d(3, 8, 8, 8), nn.ReLU(), nn.Flatten(), nn.Linear(8 * 28**2, 3)
-        )
+def test_a_checkpoint_at_another_size_holds_in_the_users_pipeline(
+    folder, pets, monkeypatch, capsys
+):
+    flags = "--size 112 --mean 0.5,0.5,0.5 --std '[0.25, 0.25, 0.25]'"
+    assert command(f"{CHECKPOINT.strip()} --method pgd {flags}", monkeypatch) == 0
+    guess = "112×112 pixels from the central 95%, with mean 0.5,0.5,0.5 and std 0.25,0.25,0.25"
+    assert guess in capsys.readouterr().out
+    steps = transforms.Resize((112, 112)), transforms.ToTensor(), transforms.Normalize(0.5, 0.25)
+    assert fish(pets, "checkpoint.png", transforms.Compose(steps)) >= 0.9
 
-    def forward(self, levels):
-        return self.layers(levels.float().permute(0, 3, 1, 2) / 255).softmax(1)
+    model = f"--model resnet18 --weights pets.pt --labels pets.txt {flags}"
+    Path("data/cat").mkdir(parents=True)
+    shutil.copy(CAT, "data/cat")
+    for words in "classify checkpoint.png", "check checkpoint.png -t fish", "evaluate data --eps 0":
+        assert command(f"advnoise {words} {model}", monkeypatch) == 0
+        assert guess in capsys.readouterr().err
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.skipif(sys.version_info >= (3, 15), reason="ONNX Runtime has no build for it")
-def test_onnx_runtime_as_a_black_box(folder):
-    example, axes = torch.zeros(1, 224, 224, 3).byte(), {"levels": {0: "batch"}}
-    torch.onnx.export(
-        OnLevels(), example, "pets.onnx", input_names=["levels"], dynamic_axes=axes, dynamo=False
+def test_a_transformer_is_built_for_the_size_of_its_checkpoint(tmp_path):
+    module = timm.create_model("test_vit", img_size=32).eval()
+    torch.save(module.state_dict(), tmp_path / "w.pt")
+    model, batch = (
+        advnoise.load_model("test_vit", weights=tmp_path / "w.pt", size=32),
+        torch.rand(1, 3, 32, 32),
     )
-    names = run(API)
-    before, after = names["scores"]([Image.open(CAT), Image.open(names["result"].save("out.png"))])
-    assert before.argmax() != after.argmax() == names["result"].label_index
+    torch.testing.assert_close(model.exact(batch).float(), module(batch))
+    assert model.preprocess.box((64, 64)) == (0, 0, 64, 64)
+
+
+def test_an_old_checkpoint_is_converted_as_the_message_says(folder):
+    weights = timm.create_model("test_resnet").state_dict()
+    torch.save(weights, "OLD", _use_new_zipfile_serialization=False)
+    with pytest.raises(advnoise.InputError, match=r"before torch 1\.6") as refusal:
+        advnoise.load_model("test_resnet", weights="OLD")
+    exec(str(refusal.value).rpartition(": ")[2])
+    assert len(advnoise.load_model("test_resnet", weights="NEW").labels) == 1000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,cat\n1,dog\n2,fish\n",
+        'index,name\r\n2,"fish"\r\n0,cat\r\n1, dog\r\n,\r\n',
+        "name;id\ncat;0\ndog;1\nfish;2",
+        "0\tcat\n1\tdog\n2\tfish",
+        "0 cat\n1 dog\n2 fish",
+        "0: cat\n1: dog\n2: fish",
+    ],
+)
+def test_labels_with_their_indices(text, tmp_path):
+    (tmp_path / "labels.csv").write_text(text)
+    assert advnoise.load_model(linear(), labels=tmp_path / "labels.csv").labels.names == [
+        "cat",
+        "dog",
+        "fish",
+    ]
+
+
+@pytest.mark.parametrize(
+    "names", [["1 euro", "2 euro", "3 euro"], ["type 0", "type 1", "type 2"], ["a, b", "c, d", "7"]]
+)
+def test_names_with_numbers_or_commas_stay_whole(names, tmp_path):
+    (tmp_path / "labels.txt").write_text("\n".join(names))
+    assert advnoise.load_model(linear(), labels=tmp_path / "labels.txt").labels.names == names
+
+
+def test_labels_that_are_not_numbered_as_the_outputs_are_refused(tmp_path):
+    (tmp_path / "labels.csv").write_text("1,cat\n2,dog\n3,fish")
+    with pytest.raises(advnoise.InputError, match="from 0 to 2"):
+        advnoise.load_model(linear(), labels=tmp_path / "labels.csv")
+
+
+def test_a_local_model_is_loaded_again_once_it_is_saved_again(tmp_path):
+    answers = []
+    for _ in range(2):
+        timm.models._hub.save_for_hf(timm.create_model("test_resnet"), tmp_path)
+        for name in tmp_path, f"local-dir:{tmp_path}":
+            assert advnoise.load_model(name) is advnoise.load_model(name)
+            answers.append(advnoise.classify(CAT, name))
+    assert answers[0] == answers[1] != answers[2] == answers[3]
+
+
+def test_a_model_that_lacks_its_heads_weights_is_refused(hub_folder):
+    weights = safetensors.torch.load_file(hub_folder / "model.safetensors")
+    body = {name: value.clone() for name, value in weights.items() if "classifier" not in name}
+    safetensors.torch.save_file(body, hub_folder / "model.safetensors")
+    with pytest.raises(advnoise.InputError, match="lacks some of its weights"):
+        advnoise.load_model(hub_folder)
+
+
+def test_clip_never_runs_without_its_weights(monkeypatch, tmp_path):
+    config = {"embed_dim": 8, "vision_cfg": {"layers": 1}, "text_cfg": {"layers": 1}}
+    (tmp_path / "config.json").write_text(json.dumps({"model_cfg": config}))
+
+    def download(_, filename=None, **__):
+        if filename != "open_clip_config.json":
+            raise ConnectionError
+        return str(tmp_path / "config.json")
+
+    monkeypatch.setattr("open_clip.factory.download_pretrained_from_hf", download)
+    with pytest.raises(advnoise.InputError, match=r"could not be downloaded.*pretrained weights"):
+        advnoise.load_model("clip", labels=["a", "b"])
+
+
+@pytest.mark.parametrize("prefix", ["", "hf-hub:"])
+@pytest.mark.parametrize(
+    ("status", "code", "cause"),
+    [
+        (401, "RepoNotFound", "spelling"),
+        (403, "", "spelling"),
+        (401, "GatedRepo", "is gated"),
+        (404, "EntryNotFound", "lacks a file"),
+    ],
+)
+def test_the_hubs_refusal_is_not_blamed_on_the_connection(prefix, status, code, cause, monkeypatch):
+    def refuse(_, request):
+        return httpx2.Response(status, headers={"X-Error-Code": code}, request=request)
+
+    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", refuse)
+    with pytest.raises(advnoise.InputError, match=cause) as refusal:
+        advnoise.load_model(f"{prefix}someone/mistyped")
+    assert "connection" not in str(refusal.value)

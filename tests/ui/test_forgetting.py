@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import advnoise
 from advnoise import ui
-from benchmarks.server import free_port
+from advnoise.ui import free_port
 from tests.support import CAT, COFFEE
 from tests.ui.visit import Visit
 

@@ -3,14 +3,16 @@
 import os
 import subprocess
 import sys
+import threading
 from operator import attrgetter
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
 import advnoise
 from advnoise.ui.server import engine, tasks
-from benchmarks.server import free_port, serving
+from benchmarks.server import serving
 from tests.ui.visit import Visit
 
 GATE = '''
@@ -45,7 +47,7 @@ def test_a_visitor_who_comes_before_torch_is_told_to_wait_and_then_served(tiny, 
 def test_a_model_that_cannot_be_had_ends_the_app_with_its_cause(tmp_path, monkeypatch):
     monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
     with pytest.raises(advnoise.InputError, match='Unknown model "resnet5"'):
-        advnoise.launch("resnet5", block=False, port=free_port())
+        advnoise.launch("resnet5", block=False, port=0)
     assert not list(tmp_path.glob("advnoise-*"))
 
 
@@ -77,3 +79,16 @@ def test_leaving_waits_for_the_step_in_hand_since_torch_would_abort():
 def test_every_task_names_a_function():
     names = [task.name for task in vars(tasks).values() if isinstance(task, engine.Task)]
     assert all(map(callable, attrgetter(*names)(engine.work())))
+
+
+def test_port_0_is_any_free_port_and_a_closed_app_leaves_no_thread(
+    tiny, tmp_path, monkeypatch, wait_until
+):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    before = set(threading.enumerate())
+    with advnoise.ui._running:
+        address = advnoise.launch(tiny, block=False, port=0)
+        assert httpx.get(address).is_success
+    wait_until(
+        lambda: not [t for t in {*threading.enumerate()} - before if "advnoise-worker" in t.name]
+    )

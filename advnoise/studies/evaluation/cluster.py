@@ -6,9 +6,10 @@ import pickle
 import site
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from advnoise.studies.evaluation.subject import Subject
 
 PATIENCE = 20
 """Seconds to wait for the scheduler, and for a worker whenever there is none."""
+POLL = 0.1
+"""Seconds between looks at the batches under way, and at whether a worker is left."""
 QUEUED = 2
 """Batches under way for each of the workers' threads. It bounds the memory."""
 
@@ -70,14 +73,12 @@ def run_on[Tag](
     running: dict[Any, Tag] = {}
 
     def first_finished() -> tuple[Tag, Outcome]:
-        try:
-            while not (future := _finished(list(running))):
-                _await_worker(client)
-            return running.pop(future), future.result()
-        except InputError:
-            raise
-        except Exception as error:  # a worker can raise anything
-            raise InputError(f"The cluster failed: {type(error).__name__}: {error}") from error
+        while True:
+            for future in running:
+                if future.done() and (outcome := _fetched(future)):
+                    return running.pop(future), outcome
+            _await_worker(client)
+            time.sleep(POLL)
 
     try:
         for tag, batch in jobs:
@@ -92,11 +93,16 @@ def run_on[Tag](
             future.release()
 
 
-def _finished(futures: list[Any]) -> Any:
-    """One that is done, if any is within a second."""
-    with suppress(TimeoutError):
-        return _dask().wait(futures, 1, "FIRST_COMPLETED").done.pop()
-    return None
+def _fetched(future: Any) -> Outcome | None:
+    """None if the outcome was lost with its worker, and has not been made again yet."""
+    try:
+        return future.result(PATIENCE)
+    except InputError:
+        raise
+    except Exception as error:  # a worker can raise anything
+        if isinstance(error, TimeoutError) and future.status != "error":
+            return None
+        raise InputError(f"The cluster failed: {type(error).__name__}: {error}") from error
 
 
 def _dask() -> Any:

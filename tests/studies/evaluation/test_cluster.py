@@ -5,11 +5,17 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 from distributed import Client
 
 import advnoise
 from advnoise.studies.evaluation import run
+from advnoise.studies.evaluation.batch import Batch
+from advnoise.studies.evaluation.cluster import _pickled, _work
+from advnoise.studies.evaluation.rounds import REVISION
+from advnoise.studies.evaluation.settings import Settings
 from tests.studies.evaluation.support import Wrapped, classifier, some_digits
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -68,3 +74,20 @@ def test_a_cluster_gives_the_same_records_though_a_worker_is_killed(cluster, mon
 
         assert advnoise.evaluate(pairs[:4], model, eps, cluster=client).records == here.records[:4]
         assert client.status == "running"
+
+        def photos_and_no_workers():
+            yield from pairs[:8]
+            for worker in workers:
+                worker.kill()
+            yield from pairs[8:]
+
+        monkeypatch.setattr("advnoise.studies.evaluation.cluster.PATIENCE", 1)
+        with pytest.raises(advnoise.InputError, match="no workers"):
+            advnoise.evaluate(photos_and_no_workers(), model, eps, cluster=client)
+
+
+def test_a_worker_uses_its_own_device_and_not_the_clients():
+    model = classifier(Wrapped())
+    batch = Batch(np.array(some_digits(1)[0][0])[None, None], ((0,),), Settings((0.3,), "linf", 0))
+    sent = _pickled(model.changed(device=torch.device("cuda:7")))
+    assert _work("model", sent, batch, REVISION).verdicts[0].broken_at == 0.3

@@ -60,6 +60,13 @@ def test_fail_under_sets_the_exit_status(folder, eps, status):
     assert evaluate(folder, "--eps", "0", "--eps", eps, "--fail-under", 1).exit_code == status
 
 
+def test_unreadable_photos_do_not_pass_fail_under(folder):
+    for path in sorted(folder.rglob("*.png"))[1:]:
+        path.write_bytes(b"not a picture")
+    run = evaluate(folder, "--eps", "0", "--fail-under", 0.5)
+    assert run.exit_code == 1 and "0.1 with 9 unreadable counted as wrong" in run.stderr
+
+
 def test_bad_destinations_are_refused_before_the_work(folder, tmp_path, cache):
     (tmp_path / "taken.html").write_text("mine")
     for flags, cause in [
@@ -68,6 +75,7 @@ def test_bad_destinations_are_refused_before_the_work(folder, tmp_path, cache):
         (["--report", tmp_path / "missing" / "report.html"], "Cannot write"),
         (["--save-examples", folder, "--force"], "within the data"),
         (["--save-examples", tmp_path], "--force"),
+        (["--report", tmp_path / "a.html", "--record", tmp_path / "A.html"], "same name"),
         (["--fail-under", 40], "from 0 to 1"),
     ]:
         with pytest.raises(InputError, match=cause):

@@ -2,8 +2,11 @@ import base64
 import io
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import psutil
 import pytest
 import torch
 from PIL import Image
@@ -53,9 +56,9 @@ def test_a_line_cut_off_by_a_kill_is_run_again(tmp_path):
 
 
 def one_weight_changed():
-    model = classifier(Wrapped())
-    next(model.module.parameters()).view(-1)[0] += 1e-6
-    return model
+    module = Wrapped()
+    next(module.parameters()).view(-1)[0] += 1e-6
+    return classifier(module)
 
 
 def one_pixel_changed():
@@ -111,3 +114,41 @@ def test_a_record_of_version_1_is_read_and_written_as_it_was(tmp_path):
     assert Image.open(io.BytesIO(base64.b64decode(fell.png))).size == (28, 28)
     Journal(tmp_path / "new.jsonl", identity).add(line["key"], outcome)
     assert (tmp_path / "new.jsonl").read_text() == SAMPLE.read_text()
+
+
+def test_masked_classes_do_not_make_two_models_look_alike(tmp_path):
+    same = {"data": some_digits(4), "eps": EPS, "record": tmp_path / "record.jsonl"}
+    for before in torch.clone, torch.tanh:
+        module = Wrapped(before, lambda logits: torch.nn.functional.pad(logits, (0, 1), value=-1e9))
+        assert advnoise.evaluate(**same, model=classifier(module, None)).resumed == 0
+
+
+def test_the_report_never_replaces_the_record(tmp_path):
+    found = advnoise.evaluate(some_digits(1), "digits", EPS, record=tmp_path / "run.html")
+    with pytest.raises(InputError, match="is the record"):
+        found.save(tmp_path / "run.html")
+
+
+def test_the_record_is_closed_before_it_is_deleted_as_windows_needs(cache, monkeypatch, tmp_path):
+    def unlink(path, missing_ok=False, real=Path.unlink):
+        if str(path) in [file.path for file in psutil.Process().open_files()]:
+            raise PermissionError
+        real(path, missing_ok)
+
+    monkeypatch.setattr(Path, "unlink", unlink)
+    found = advnoise.evaluate(some_digits(2), "digits", EPS)
+    assert not list(cache.iterdir()) and len(found.save_examples(tmp_path / "examples")) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on a file's size")
+def test_a_full_disk_gives_one_line(tmp_path):
+    limited = (
+        "import resource; from advnoise.cli import main;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)); main()"
+    )
+    words = "evaluate", "digits", "--model", "digits", "--eps", "0.3", "--record", tmp_path / "r"
+    ended = subprocess.run(
+        [sys.executable, "-B", "-c", limited, *words], capture_output=True, text=True
+    )
+    assert ended.returncode == 2
+    assert ended.stderr == f'Error: Cannot write "{tmp_path / "r"}": File too large.\n'
