@@ -40,9 +40,7 @@ class Logits(nn.Module):
             )
 
     def forward(self, batch: Tensor) -> Tensor:
-        logits = self._logits(batch)
-        logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-        return logits.nan_to_num(math.nan, posinf=math.nan, neginf=MASKED)
+        return bounded(self._logits(batch))
 
     def _logits(self, batch: Tensor) -> Tensor:
         if not self.probabilities:
@@ -84,6 +82,12 @@ class Logits(nn.Module):
         while step is not None and step.name().startswith(_RESHAPES):
             step = step.next_functions[0][0]
         return step is not None and step.name().startswith(_LINEAR_STEPS)
+
+
+def bounded(logits: Tensor) -> Tensor:
+    """In at least 32 bits. A masked class gets a finite logit, and +inf is no answer."""
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    return logits.nan_to_num(math.nan, posinf=math.nan, neginf=MASKED)
 
 
 def top_class(logits: Tensor) -> int:

@@ -59,7 +59,7 @@ def test_gradient_methods_refuse_a_black_box_and_name_square(method):
         (lambda pictures: [{"label": "cat", "score": 1}], "same order"),
         (lambda pictures: 1 / 0, "ZeroDivisionError"),
         (lambda pictures: [3], "row of finite scores"),
-        (lambda pictures: [[0.6, 0.2, 0.1]], "do not sum to 1"),
+        (lambda pictures: [[0.63, 0.21, 0.04]], "do not sum to 1"),
         ("model.onnx", "function"),
     ],
 )

@@ -74,7 +74,7 @@ def test_another_cat_is_no_success_when_the_true_label_is_cat(cat, tmp_path):
 
 
 def test_compare_takes_a_true_label(cat, tmp_path, monkeypatch):
-    monkeypatch.setattr("advnoise.studies.comparisons.load_model", lambda _: cat[0])
+    monkeypatch.setattr("advnoise.models.conversion.load_model", lambda _: cat[0])
     grey().save(tmp_path / "grey.png")
     status, rows = run("compare", tmp_path / "grey.png", "--true-label", "cats")
     assert (status, {row["true_label"] for row in rows}) == (0, {"cat"})

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from advnoise.models.outputs import paired
+from advnoise.models.outputs import bounded, paired
 
 WEIGHTED = {functional.conv2d, functional.linear}
 SAME_GAPS = 0.01
@@ -46,7 +46,7 @@ class OwnScores(TorchFunctionMode):
             if args and self._fits(args[0]):  # so those were a hidden layer's
                 self._heads.clear()
         if self._due and self._fits(output):
-            self._heads.append(paired(output.clone()))  # the model may change it in place
+            self._heads.append(paired(bounded(output)))  # a copy: the model may change it in place
             self._due, self.count = False, self.count + 1
             if self.count == self._enough:
                 raise _Enough

@@ -60,6 +60,16 @@ def test_huge_logits_hide_no_example(ending, tmp_path):
         assert logits.max() > logits[label]
 
 
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_unused_classes_cost_no_more_passes(padding):
+    def passes(ending):
+        seen = []
+        outcomes(Wrapped(after=lambda logits: seen.append(1) or ending(logits)))
+        return len(seen)
+
+    assert passes(padded(padding)) < 1.2 * passes(nn.Identity())
+
+
 def bent(logits):
     """The top class's lead falls wherever it should rise, as in Chen et al. 2022."""
     leading = logits.topk(2)
