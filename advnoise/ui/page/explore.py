@@ -19,7 +19,7 @@ from advnoise.ui.page.visitors import Run, Visitor
 from advnoise.ui.page.wiring import INSTANT, PRIVATE, Wiring, in_browser
 from advnoise.ui.render import markup, pictures
 from advnoise.ui.server import tasks, zerogpu
-from advnoise.ui.server.request import Request
+from advnoise.ui.server.request import Request, open_photo
 from advnoise.ui.server.worker import TICK_SECONDS
 
 SETTLE_SECONDS = 0.15
@@ -105,7 +105,8 @@ class Explore:
         photo = form.photo()
         source, preview = visitor.thumbnail or (None, None)
         if source != photo or not (preview and preview.exists()):
-            preview = pictures.thumbnail(photo, self._site.storage.new_folder(visitor.client))
+            folder = self._site.storage.new_folder(visitor.client)
+            preview = pictures.thumbnail(open_photo(photo), folder)
             visitor.thumbnail = photo, preview
         return markup.photo_alone(preview, form.asked.photo.name)
 

@@ -1,13 +1,11 @@
 """A run's previews and replay frames, kept as files in its folder."""
 
-import threading
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from advnoise.images import files, formats
-from advnoise.images.photo import load_photo
 from advnoise.images.preview import Preview, reduced
 from advnoise.noise.perturbation import Perturbation
 from advnoise.reports.records import Report
@@ -16,8 +14,6 @@ from advnoise.search.result import Step
 MAGNIFICATION, MOST_MAGNIFICATION = 50, 127
 EVERY_FRAME_UNTIL, THEN_EVERY = 60, 10
 
-_decoding = threading.Semaphore(2)  # a large photo takes a gigabyte while it is open
-
 
 def write(picture: Image.Image, path: Path) -> Path:
     with files.whole_file(path) as file:
@@ -25,9 +21,8 @@ def write(picture: Image.Image, path: Path) -> Path:
     return path
 
 
-def thumbnail(photo: Path, folder: Path) -> Path:
-    with _decoding:
-        return write(reduced(load_photo(photo)), folder / "before.png")
+def thumbnail(photo: Image.Image, folder: Path) -> Path:
+    return write(reduced(photo), folder / "before.png")
 
 
 def keep(preview: Preview, folder: Path) -> None:

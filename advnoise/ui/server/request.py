@@ -10,11 +10,12 @@ from PIL import Image
 
 from advnoise.errors import InputError
 from advnoise.images.examples import EXAMPLES, FOLDER
-from advnoise.images.photo import load_photo
+from advnoise.images.photo import Loaded
 from advnoise.methods import find_method, settings
 from advnoise.models.catalogue import DEFAULT_MODEL, MODELS_IN_MEMORY
 from advnoise.models.labels import Aim, Labels, Target
 from advnoise.options import Options, flag
+from advnoise.ui.server.decoding import read_upload
 from advnoise.ui.server.menu import Chosen, Menu
 from advnoise.ui.server.storage import Storage
 
@@ -31,14 +32,14 @@ def photo_gone(name: str) -> InputError:
     return InputError(f'The photo "{name}" is gone. {WHY_GONE} Add it again.')
 
 
-def present(path: Path) -> Path:
+def loaded_photo(path: Path) -> Loaded:
     if not path.exists():  # it can expire while its job waits
         raise photo_gone(path.name)
-    return path
+    return read_upload(path)
 
 
 def open_photo(path: Path) -> Image.Image:
-    return load_photo(present(path))
+    return loaded_photo(path).picture
 
 
 def find_photo(source: object, storage: Storage) -> Path | None:

@@ -24,14 +24,11 @@ def findings(
 
 
 def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
-
-    sources = {
-        request.photo: report.before[0].index,
-        result_path(request, folder): report.label_index,
-    }
-    for number, (source, index) in enumerate(sources.items()):
-        picture = heat_map(load_model(request.models), load_photo(source), index)
-        yield pictures.write(picture, folder / f"heat-{number}.png")
+    model = load_model(request.models).knowing(request.aim)  # a phrase is one more class
+    before = open_photo(request.photo), report.before[0].index
+    after = load_photo(result_path(request, folder)), report.label_index
+    for number, (picture, index) in enumerate([before, after]):
+        yield pictures.write(heat_map(model, picture, index), folder / f"heat-{number}.png")
 
 
 def figure(_: Request, report: Report, folder: Path) -> Iterator[Path]:

@@ -12,7 +12,7 @@ from advnoise.search.loop import search
 from advnoise.search.result import Step
 from advnoise.studies import comparisons
 from advnoise.ui.render import pictures
-from advnoise.ui.server.request import Request, open_photo, present
+from advnoise.ui.server.request import Request, loaded_photo, open_photo
 from advnoise.ui.server.tasks import COMPARED_UNDER, STOP_FILE, Finished, Progress, result_path
 
 
@@ -22,7 +22,7 @@ def ranking(photo: Path, model: Model) -> Iterator[list[int]]:
 
 
 def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Progress | Finished]:
-    photo, classifier = photo_and_model(present(request.photo), request.models)
+    photo, classifier = photo_and_model(loaded_photo(request.photo), request.models)
     for step in search(photo, classifier, request.aim, request.options):
         if step.last or (folder / STOP_FILE).exists():
             break
@@ -50,13 +50,13 @@ def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Pro
 
 def comparison(request: Request, folder: Path) -> Iterator[Finished | None]:
     shared = {name: getattr(request.options, name) for name in COMPARED_UNDER}
-    photo, classifier = photo_and_model(present(request.photo), request.models)
+    photo, classifier = photo_and_model(loaded_photo(request.photo), request.models)
     steps = comparisons.comparison_steps(photo, classifier, request.aim, None, **shared)
     yield from _each_outcome(steps, folder)
 
 
 def prices(request: Request, folder: Path) -> Iterator[Finished | None]:
-    photo, classifier = photo_and_model(present(request.photo), request.models)
+    photo, classifier = photo_and_model(loaded_photo(request.photo), request.models)
     yield from _each_outcome(comparisons.price_steps(photo, classifier, request.aim), folder)
 
 
