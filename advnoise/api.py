@@ -12,7 +12,7 @@ from advnoise.models.conversion import photo_and_model
 from advnoise.models.labels import Prediction, Target
 from advnoise.models.loading import Model, load_model
 from advnoise.options import Options
-from advnoise.search.loop import search
+from advnoise.search.loop import Stop, search
 from advnoise.search.result import Result, Step, outcomes
 
 _TOP = Setting("top", "How many classes to list.", 5, (1, 100_000), (1, 10, 1), whole=True)
@@ -33,6 +33,7 @@ def stream(
     *,
     true_label: Target = None,
     hide: bool | None = None,
+    stop: Stop = None,
     **method_settings: float | None,
 ) -> Generator[Step, None, None]:
     """`attack`, one iteration at a time. Bad input is refused at once; close it to cancel."""
@@ -51,7 +52,7 @@ def stream(
         seed=seed,
         **method_settings,
     )
-    return search(picture, classifier, aim, options)
+    return search(picture, classifier, aim, options, stop=stop)
 
 
 def _with_parameters_of[**P](

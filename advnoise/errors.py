@@ -1,5 +1,13 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 
 class InputError(ValueError):
     """Something that the caller gave cannot be used. The text says what, and what to do."""
+
+
+class UnknownClass(InputError):
+    """Words that name none of the model's classes."""
+
+
+class ModelFailure(InputError):
+    """The user's own code failed. The text quotes it, so it is for its owner's eyes alone."""

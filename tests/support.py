@@ -1,9 +1,11 @@
 """Small models and photos with known answers, and a judge that uses no advnoise code."""
 
+import copy
 import functools
 from pathlib import Path
 
 import numpy as np
+import open_clip
 import timm
 import torch
 from PIL import Image
@@ -51,6 +53,18 @@ def small_network():
         nn.Flatten(),
         nn.Linear(8 * 15 * 15, 4),
     )
+
+
+def small_clip(monkeypatch):
+    """It stands in for the real one from here on."""
+    torch.manual_seed(0)
+    vision = {"image_size": 64, "patch_size": 8, "width": 64, "layers": 1}
+    text = {"width": 32, "heads": 1, "layers": 1}
+    model = open_clip.CLIP(32, vision, text, init_logit_scale=4.6).eval()
+    config = {"size": 64, "mean": (0.5,) * 3, "std": (0.1,) * 3, "interpolation": "bicubic"}
+    model.visual.preprocess_cfg = config
+    monkeypatch.setattr(open_clip, "create_model", lambda _, **__: copy.deepcopy(model))
+    return model
 
 
 @functools.cache

@@ -1,8 +1,10 @@
 """`advnoise attack`."""
 
 import itertools
+import signal
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,8 +50,8 @@ def attack(
     outputs = paths.destinations(inputs, output, run.format)
     figures = paths.figure_destinations(outputs, report)
 
-    def start(picture: Photo) -> Iterator[Step]:
-        return advnoise.stream(picture, target, model=model, true_label=true_label, **asked)
+    def start(picture: Photo, **more: Any) -> Iterator[Step]:
+        return advnoise.stream(picture, target, model=model, true_label=true_label, **asked, **more)
 
     counts = {"reached": 0, "missed": 0, "failed": 0}
     interrupted = False
@@ -64,7 +66,7 @@ def attack(
             continue
         advnoise.load_model(model)  # apart, so that a model that cannot be had ends the command
         try:
-            result, interrupted = _watch(start(picture), photo.name, run.iterations)
+            result, interrupted = _watch(partial(start, picture), photo.name, run.iterations)
         except Exception as error:
             if _fails_on_any_photo(start, error):
                 raise
@@ -104,10 +106,23 @@ def _about(photo: Path, error: Exception) -> InputError:
     return InputError(f'"{photo.name}" failed. {cause}')
 
 
-def _watch(steps: Iterator[Step], name: str, length: int) -> tuple[Result | None, bool]:
-    """The outcome or, after Ctrl-C, the best verified result so far."""
-    result = None
-    hidden = not sys.stderr.isatty()
+def _watch(
+    start: Callable[..., Iterator[Step]], name: str, length: int
+) -> tuple[Result | None, bool]:
+    """The outcome, and whether Ctrl-C was pressed.
+
+    Once a picture is verified, the first press lets the run verify its better ones and end.
+    """
+    result, stopping = None, False
+
+    def interrupt(*_: object) -> None:
+        nonlocal stopping
+        if stopping or result is None:
+            raise KeyboardInterrupt
+        stopping = True
+
+    steps, hidden = start(stop=lambda: stopping), not sys.stderr.isatty()
+    usual = signal.signal(signal.SIGINT, interrupt)
     try:
         with typer.progressbar(
             steps, length, name, hidden=hidden, file=sys.stderr, item_show_func=_progress, width=24
@@ -115,8 +130,10 @@ def _watch(steps: Iterator[Step], name: str, length: int) -> tuple[Result | None
             for step in bar:
                 result = step.result
     except KeyboardInterrupt:
-        return result, True
-    return result, False
+        stopping = True
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    return result, stopping
 
 
 def _progress(step: Step | None) -> str:

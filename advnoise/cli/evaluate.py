@@ -16,7 +16,6 @@ import typer
 from advnoise.cli import options, paths
 from advnoise.errors import InputError
 from advnoise.images.files import as_path, same_name
-from advnoise.options import flag
 from advnoise.studies.evaluation.result import Evaluation
 from advnoise.studies.evaluation.run import run
 from advnoise.studies.evaluation.settings import Settings, check_report_name, spelled
@@ -25,7 +24,6 @@ from advnoise.studies.evaluation.wording import UPPER_BOUND
 
 @options.with_model
 def evaluate(
-    context: typer.Context,
     folder: Annotated[
         str, typer.Argument(help='With a subfolder for each class; or "digits", to try it.')
     ],
@@ -63,7 +61,7 @@ def evaluate(
         _check_examples(as_path(save_examples), as_path(folder), force)
 
     evaluation = run(folder, model, settings, cluster, record)
-    evaluation = replace(evaluation, repeat=_command(context, folder, settings))
+    evaluation = replace(evaluation, repeat=_command(folder, model, settings))
     _show(evaluation, as_json)
     if report:
         typer.echo(f"Saved the report as {evaluation.save(report)}", err=True)
@@ -88,14 +86,11 @@ def _check_examples(examples: Path, data: Path, force: bool) -> None:
         raise InputError(f'"{examples}" has pictures in it. Add --force to write among them.')
 
 
-def _command(context: typer.Context, folder: str, settings: Settings) -> str:
-    given = context.params
-    flags = [("--model", name) for name in given["model"] or ()]
-    names = "weights", "labels", "input_size", "mean", "std"
-    flags += [(flag(name), given[name]) for name in names if given[name]]
-    flags += [("--eps", spelled(eps)) for eps in settings.eps]
-    flags += [("--norm", settings.norm), ("--seed", settings.seed)]
-    return shlex.join(["advnoise", "evaluate", folder, *(str(word) for f in flags for word in f)])
+def _command(folder: str, model: options.Model, settings: Settings) -> str:
+    words = ["--model", model] if isinstance(model, str) else [*model.source]
+    words += [word for eps in settings.eps for word in ("--eps", spelled(eps))]
+    words += ["--norm", settings.norm, "--seed", str(settings.seed)]
+    return shlex.join(["advnoise", "evaluate", folder, *words])
 
 
 def _show(evaluation: Evaluation, as_json: bool) -> None:

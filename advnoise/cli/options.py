@@ -3,7 +3,7 @@
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from contextvars import ContextVar, copy_context
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import advnoise
-from advnoise.errors import InputError
+from advnoise.errors import InputError, UnknownClass
 from advnoise.methods import settings_by_name
 from advnoise.methods.settings import Switch
 from advnoise.models.catalogue import DEFAULT_MODEL, is_script
@@ -56,9 +56,9 @@ def with_model(command: Command) -> Command:
         _parameter("std", str, "The standard deviation that they were trained with."),
     ]
 
-    def run(
-        model: list[str] | None, weights: Path | None, labels: Path | None, **rest: Any
-    ) -> None:
+    def run(**rest: Any) -> None:
+        source = tuple(_as_typed({parameter.name: rest[parameter.name] for parameter in added}))
+        model, weights, labels = map(rest.pop, ("model", "weights", "labels"))
         if weights and not model:
             raise InputError("Name the architecture that the weights are for, with --model.")
         first, *more = model or [DEFAULT_MODEL]
@@ -71,10 +71,16 @@ def with_model(command: Command) -> Command:
         context = copy_context()
         context.run(_json_stream.set, sys.stdout)
         with redirect_stdout(sys.stderr if rest.get("as_json") else sys.stdout):
-            loaded = advnoise.load_model([first, *more], **given)
+            loaded = advnoise.load_model([first, *more], **given).changed(source=source)
             return context.run(command, model=loaded, **rest)
 
     return _in_place_of(command, run, added)
+
+
+def _as_typed(given: dict[str, Any]) -> Iterator[str]:
+    for name, values in given.items():
+        for value in filter(None, values if isinstance(values, list) else [values]):
+            yield from (flag(name), str(value))
 
 
 def _numbers(name: str, text: str | None, kind: type) -> Any:
@@ -162,7 +168,8 @@ def print_caveats(caveats: Iterable[str]) -> None:
 
 
 def complain(error: Exception) -> None:
-    typer.echo(f"Error: {error}", err=True)
+    hint = " See `advnoise labels`." * isinstance(error, UnknownClass)
+    typer.echo(f"Error: {error}{hint}", err=True)
 
 
 def complain_of(photo: object, error: Exception, as_json: bool) -> None:

@@ -29,6 +29,7 @@ class Outcome(Enum):
     UNNEEDED = "The photo meets the goal without noise."
     REACHED = "A picture is verified, and no better one is wanted."
     SPENT = "The iterations are used up."
+    STOPPED = "The caller asked it to stop."
     FLAT = "The gradient is zero, so there is no way to go."
 
 

@@ -1,7 +1,9 @@
 """A model that only answers: a function that scores pictures, with no gradients."""
 
+import threading
 import uuid
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +11,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, ModelFailure
 from advnoise.models import outputs
 from advnoise.models.classifier import Classifier, Names, labels_for
 from advnoise.models.inputs import USUAL_SIDES
@@ -31,6 +33,8 @@ class BlackBox(Classifier):
     """
 
     differentiable = False
+    time_limit: float | None = None
+    """Seconds to wait for one call."""
 
     def __init__(
         self,
@@ -44,6 +48,7 @@ class BlackBox(Classifier):
         self._function, self.device = function, torch.device("cpu")
         self._origin = uuid.uuid4()
         self.name = name or getattr(function, "__name__", type(function).__name__)
+        self._named = bool(name)
         self.preprocess = _Whole(
             (3, LIKELY_SIDE, LIKELY_SIDE), "box", RGB, (0,) * 3, (1 / 255,) * 3
         )
@@ -104,21 +109,40 @@ class BlackBox(Classifier):
         return outputs.from_probabilities(rows / self._unit)
 
     def _rows(self, pictures: list[Image.Image]) -> Tensor:
-        try:
-            with torch.no_grad():
-                answer = self._function(pictures)
-        except Exception as error:
-            raise InputError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+        answer = self._ask_in_time(pictures) if self.time_limit else self._ask(pictures)
         try:
             rows = torch.stack([_numbers(row).flatten() for row in answer])
         except (TypeError, ValueError, RuntimeError):
             rows = torch.empty(0)
         if len(rows) != len(pictures) or not rows.numel() or not rows.isfinite().all():
-            raise InputError(
+            raise ModelFailure(
                 f"{self.name} must return a row of finite scores for each of the {len(pictures)} "
                 f"pictures, with every class in the same order. It returned {answer!r:.80}."
             )
         return rows
+
+    @torch.no_grad()
+    def _ask(self, pictures: list[Image.Image]) -> Any:
+        try:
+            return self._function(pictures)
+        except Exception as error:
+            raise ModelFailure(f"{self.name} failed: {type(error).__name__}: {error}") from error
+
+    def _ask_in_time(self, pictures: list[Image.Image]) -> Any:
+        """A call that hangs is left to its daemon thread. A pool's thread would block the exit."""
+        answer = Future[Any]()
+
+        def ask() -> None:
+            try:
+                answer.set_result(self._ask(pictures))
+            except ModelFailure as failure:
+                answer.set_exception(failure)
+
+        threading.Thread(target=ask, name="advnoise-query", daemon=True).start()
+        try:
+            return answer.result(self.time_limit)
+        except TimeoutError:
+            raise InputError(f"{self.name} gave no answer in {self.time_limit:g} s.") from None
 
 
 def _ends_in_the_remainder(rows: Tensor) -> bool:

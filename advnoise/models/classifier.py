@@ -55,6 +55,9 @@ class Classifier:
     """Other models on which a run must meet its goal too."""
     caveat = ""
     """A sentence that a result's figures cannot be read without."""
+    source: tuple[str, ...] = ()
+    """The command's arguments that load it, if it came from such."""
+    _named = True
     _original: Original | None = None
     _half: InOwnPrecision | None = None
     """`module` in 16 bits, if the user's is."""
@@ -89,7 +92,7 @@ class Classifier:
         if transform is not None and numbers:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
         cores.share()
-        self.name = name or type(module).__name__
+        self.name, self._named = name or type(module).__name__, bool(name)
         self._names, self._origin = labels, uuid.uuid4()
         copied = frozen_copy(module).float()
 
@@ -161,6 +164,10 @@ class Classifier:
         vars(twin).update(vars(self) | attributes)
         vars(twin).pop("in_own_precision", None)
         return twin
+
+    def called(self, name: str) -> Self:
+        """With this name, unless its owner gave it one."""
+        return self if self._named else self.changed(name=name, _named=True)
 
     def relabelled(self, names: Names) -> Self:
         companions = tuple(companion.relabelled(names) for companion in self.companions)

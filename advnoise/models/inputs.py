@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, ModelFailure
 from advnoise.models.outputs import typical_change
 from advnoise.models.preprocessing import Preprocessing
 from advnoise.models.preprocessing.measured import Measured, Transform
@@ -70,7 +70,7 @@ def explained(batch: Tensor, usual: tuple[int, ...] = ()) -> Iterator[None]:
                 f"The module takes {usual[2]}×{usual[1]} pixels, but the transform leaves this "
                 f"picture at {batch.shape[3]}×{batch.shape[2]}. Add a resize to it. {cause}"
             )
-        raise InputError(f"{cause}: {error}") from error
+        raise ModelFailure(f"{cause}: {error}") from error
 
 
 @torch.no_grad()

@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Iterator, Sequence
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, UnknownClass
 from advnoise.models.classes import ANY_OTHER, NO_ANSWER, NO_CLASS, Aim, Classes, Prediction, Target
 from advnoise.models.ranking import Ranking
 from advnoise.models.words import Glossary, plain, read_table
@@ -13,6 +13,8 @@ from advnoise.models.words import Glossary, plain, read_table
 __all__ = ["ANY_OTHER", "Aim", "Classes", "Labels", "Prediction", "Target", "imagenet"]
 
 LONGEST_TEXT = 200
+FEW_CLASSES = 20
+"""So few are listed in full for a name that fits none."""
 
 
 class Labels:
@@ -94,8 +96,17 @@ class Labels:
     def unknown(self, text: str) -> Classes:
         """What `resolve` does with words that name nothing."""
         nearest = self._ranking.suggestions(text[:LONGEST_TEXT])
-        advice = f"Nearest: {self._list(nearest[:5])}." if nearest else "See `advnoise labels`."
-        raise InputError(f'No class is called "{text[:80]}". {advice}')
+        advice = f" Nearest: {self._list(nearest[:5])}." if nearest else ""
+        if not nearest and len(self) <= FEW_CLASSES:
+            advice = f" The classes are {self._list(self.search(''))}."
+        raise UnknownClass(f'No class is called "{text[:80]}".{advice}')
+
+    def meant(self, text: str) -> Classes | None:
+        """What the text names, even with a typo. None if it may as well mean something else."""
+        if self._meanings(text) or _number(text) is not None:
+            return self.find(text)
+        corrected = self._ranking.corrected(text[:LONGEST_TEXT])
+        return corrected[0] if len(corrected) == 1 else None
 
     def search(self, text: str, near_misses: bool = True) -> list[Classes]:
         """Classes and groups, the best match first. Without text, every class in order."""
@@ -104,6 +115,7 @@ class Labels:
         found = self._meanings(text)
         if _number(text) is None:
             guesses = self._ranking.near(text[:LONGEST_TEXT]) if near_misses and not found else []
+            found += filter(None, [self.meant(text)] if guesses else [])
             found += self._ranking.containing(text[:LONGEST_TEXT]) + guesses
         return list(filter(self._can_be_goal, dict.fromkeys(found)))
 

@@ -33,6 +33,9 @@ class Phrases(Labels):
         is_phrase = plain(text) and plain(text) != plain(ANY_OTHER) and not self._meanings(text)
         return [self.unknown(text), *found] if is_phrase else found
 
+    def meant(self, text: str) -> Classes | None:
+        return self.find(text) if self._meanings(text) or not plain(text) else self.unknown(text)
+
     def describe(self, classes: Classes) -> str:
         return classes.name if classes.index == len(self) else super().describe(classes)
 

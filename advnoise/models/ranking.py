@@ -1,14 +1,17 @@
 """Ranking names by how well they fit part of a name, or a mistyped one."""
 
-import difflib
 import itertools
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
 
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
 from advnoise.models.words import bare, plurals
 
-LEAST_LIKENESS = 0.8  # difflib's ratio: one wrong letter in five
+LEAST_LIKENESS, CLOSE = 0.66, 0.75
+"""One slip in three letters, and in four. Two swapped letters are one slip."""
 MOST_WORDS = 8
 
 
@@ -74,6 +77,12 @@ class Ranking[Meaning]:
             found += [meaning for meaning, _ in Counter(filter(None, in_turn)).most_common()]
         return list(dict.fromkeys(found))
 
+    def corrected(self, text: str) -> list[Meaning]:
+        """Those whose whole name the text is, but for a typo."""
+        letters = "".join(bare(text))
+        names = (like for like in self._like(letters) if _is_typo(letters, like))
+        return list(dict.fromkeys(m for name in names for m in self._evident(name, Fit.NAME)))
+
     def suggestions(self, text: str) -> list[Meaning]:
         """For a text that names nothing. Letters inside a word are too poor a reason."""
         return self._evident(text, Fit.WORD_START) or self.near(text)
@@ -85,13 +94,10 @@ class Ranking[Meaning]:
         return list(dict.fromkeys(found))
 
     def _like(self, letters: str) -> list[str]:
-        # difflib marks two swapped letters down too far in a short word.
-        swaps = {
-            letters[:n] + letters[n + 1] + letters[n] + letters[n + 2 :]
-            for n in range(len(letters) - 1)
-        }
-        alike = difflib.get_close_matches(letters, self._spellings, 5, LEAST_LIKENESS)
-        return sorted(swaps.intersection(self._spellings)) + alike
+        found = process.extract(
+            letters, self._spellings, scorer=OSA.normalized_similarity, score_cutoff=LEAST_LIKENESS
+        )
+        return [like for like, share, _ in found if share >= CLOSE or _is_typo(letters, like)]
 
     def _fits(self, text: str) -> list[tuple[Fit, Name, Meaning]]:
         """The best first. A plural also finds its singular, as whole words."""
@@ -103,3 +109,13 @@ class Ranking[Meaning]:
             if letters and letters in name.letters and (fit := name.fit(letters)) <= worst
         ]
         return sorted(fits, key=lambda entry: entry[0])
+
+
+def _is_typo(typed: str, name: str) -> bool:
+    """The shorter a word, the likelier that a change gives another word: "man" is no "van"."""
+    slips, same_start = OSA.distance(typed, name), typed[:1] == name[:1]
+    if slips == 1 and sorted(typed) == sorted(name):
+        return True
+    if len(typed) < 7:
+        return same_start and slips == 1 and len(typed) == 6 != len(name)
+    return same_start and slips <= 1 + (len(name) >= 8)

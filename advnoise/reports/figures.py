@@ -6,16 +6,17 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from advnoise.images import files
 from advnoise.images.preview import Preview
 from advnoise.models.labels import Prediction
 from advnoise.reports import sentences
+from advnoise.reports.fonts import as_written
 from advnoise.reports.records import Report
 
 BLUE, ORANGE, GREY = "#2563eb", "#ea580c", "#9ca3af"
+DPI = 150
 
 
 def save_figure(report: Report, preview: Preview, path: Path, overwrite: bool = True) -> Path:
@@ -25,7 +26,7 @@ def save_figure(report: Report, preview: Preview, path: Path, overwrite: bool = 
 def save(figure: Figure, path: Path, overwrite: bool = True) -> Path:
     files.check_figure_suffix(path)
     with files.whole_file(path, overwrite) as file:
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=DPI)
     return path
 
 
@@ -62,12 +63,6 @@ def draw(report: Report, preview: Preview) -> Figure:
         f"{textwrap.fill(report.message, 120)}\n{report.options.method} on {report.model}"
     )
     return as_written(figure)
-
-
-def as_written(figure: Figure) -> Figure:
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)  # a label may hold dollar signs
-    return figure
 
 
 def _named(prediction: Prediction) -> str:

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from advnoise.models.labels import Aim
+from advnoise.models.labels import Aim, Prediction
 from advnoise.reports import tables
+from advnoise.reports.sentences import percent
 
 Point = tuple[float, float]
 
@@ -18,6 +19,7 @@ ALONG = (-1, 3)
 BELOW = 1 / 3
 """How far the plane reaches under the photo, as a share of its height above."""
 PHOTO_COLOUR, GOAL_COLOUR = "#93c5fd", "#fb923c"
+TIE_COLOURS = "#bfdbfe", "#60a5fa", "#dbeafe", "#7dd3fc"
 OTHER_COLOURS = "#c4b5fd", "#86efac", "#fde68a", "#f9a8d4", "#5eead4"
 REST_COLOUR = "#d1d5db"
 ALONG_TITLE = "Along the noise, in lengths of it"
@@ -42,7 +44,7 @@ def height_ticks(low: float, high: float) -> list[tuple[float, str]]:
 
 @dataclass(frozen=True)
 class Crossing:
-    """The shortest random noise that was seen to change the label."""
+    """The shortest random noise that was seen to change the label, beyond a tie."""
 
     ratio: float
     """Its L2 in the real picture, over the result's."""
@@ -62,6 +64,10 @@ class Plane:
     """Whether each picture was saved as JPEG, as the result is."""
     home: str
     """The label that is to be left: the photo's, or the true label."""
+    tie: tuple[Prediction, ...] = field(repr=False)
+    """The classes that come close to each other on the photo itself, if several do."""
+    within_tie: bool
+    """Whether the result only leaves one of those for another. Then so may the crossing."""
     samples: tuple[tuple[float, float, int], ...] = field(repr=False)
     """Along, aside and the top class, of each real picture that the model was shown."""
     classes: np.ndarray = field(repr=False)
@@ -76,6 +82,8 @@ class Plane:
     searched: bool
     """Whether the whole reach has been searched for the crossing."""
     crossing: Crossing | None
+    reached: bool
+    """Whether any of the random noise met the result's goal."""
 
     @property
     def heights(self) -> Point:
@@ -88,33 +96,57 @@ class Plane:
     @property
     def legend(self) -> list[tuple[str, str]]:
         """Labels and their colours."""
-        named = list(zip(self.labels.values(), _COLOURS, strict=False))
+        named = [(self.labels[index], colour) for index, colour in self._colours.items()]
         return named + [("other classes", REST_COLOUR)] * (len(self.labels) > len(named))
 
     def picture(self) -> Image.Image:
         picture = Image.new("RGB", self.classes.shape[::-1], REST_COLOUR)
-        for index, colour in zip(self.labels, _COLOURS, strict=False):
+        for index, colour in self._colours.items():
             picture.paste(colour, mask=Image.fromarray(self.classes == index))
         return picture
 
     @property
     def message(self) -> str:
         """The measured point. Empty until it is known."""
-        return " ".join([self._crossing_sentence(), *self.caveats]) if self.searched else ""
+        sentences = self._crossing_sentence(), self._tie_sentence(), *self.caveats
+        return " ".join(filter(None, sentences)) if self.searched else ""
+
+    @property
+    def _colours(self) -> dict[int, str]:
+        """Classes that tie with the photo's get shades of its colour."""
+        colours = dict(zip(self.labels, (PHOTO_COLOUR, GOAL_COLOUR), strict=False))
+        tied = [one.index for one in self.tie if not self.within_tie]
+        for indices, shades in (tied, TIE_COLOURS), (self.labels, OTHER_COLOURS):
+            left = (index for index in indices if index in self.labels and index not in colours)
+            colours |= dict(zip(left, shades, strict=False))
+        return colours
 
     def _crossing_sentence(self) -> str:
         ratio = self.crossing.ratio if self.crossing else self.reach
         sizes = f"L2 {ratio * self.l2:.2f} against {self.l2:.2f}" + ", before JPEG" * self.encoded
-        times = f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f} times as long"
         if self.crossing is None:
+            did = "met the goal" if self.within_tie else f'changed "{self.home}"'
             return (
-                f'This random noise never changed "{self.home}", even at {times} as the '
-                f"attack's ({sizes}), which was the most that was tried."
+                f"This random noise never {did}, even at {times(ratio)} times as "
+                f"long as the attack's ({sizes}), which was the most that was tried."
+            )
+        never = ""
+        if self.aim.target and not self.reached:
+            never = (
+                f' It never reached "{self.aim.target.name}", even at {times(self.reach)} times.'
             )
         return (
-            f"This random noise must be {times} as the attack's ({sizes}) before "
-            f'"{self.home}" becomes "{self.crossing.label}".'
+            f"This random noise must be {times(ratio)} times as long as the attack's ({sizes}) "
+            f'before "{self.home}" becomes "{self.crossing.label}".{never}'
         )
 
+    def _tie_sentence(self) -> str:
+        if not self.tie:
+            return ""
+        *most, last = (f'"{one.label}" ({percent(one.probability)})' for one in self.tie)
+        so = "so little noise swaps them" if self.within_tie else "so a swap does not count"
+        return f"On the photo itself {', '.join(most)} and {last} are close, {so}."
 
-_COLOURS = PHOTO_COLOUR, GOAL_COLOUR, *OTHER_COLOURS
+
+def times(ratio: float) -> str:
+    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}"

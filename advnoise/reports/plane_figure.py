@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from advnoise.reports import plane as planes
-from advnoise.reports.figures import BLUE, GREY, ORANGE, as_written
+from advnoise.reports.figures import BLUE, GREY, ORANGE
+from advnoise.reports.fonts import as_written
 from advnoise.reports.plane import ALONG, Plane, height, height_ticks
 
 
@@ -28,6 +29,10 @@ def _map(axes: Axes, plane: Plane) -> None:
     for along, name in enumerate(("Photo", "Result")):
         axes.plot(along, 0, "o", color="white", markeredgecolor="black", markersize=9)
         axes.annotate(name, (along, 0), (0, -18), textcoords="offset points", ha="center")
+    if plane.crossing:
+        at, name = (0, height(plane.crossing.ratio)), f"{planes.times(plane.crossing.ratio)} times"
+        axes.plot(*at, "D", color="white", markeredgecolor="black")
+        axes.annotate(name, at, (9, 4), textcoords="offset points")
     axes.set_yticks(*zip(*height_ticks(*plane.heights), strict=True))
     axes.set(xlim=ALONG, ylim=plane.heights, xlabel=planes.ALONG_TITLE, ylabel=planes.ASIDE_TITLE)
     axes.set_title("The model's class")

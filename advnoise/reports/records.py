@@ -35,12 +35,14 @@ class Ending:
     """The first view in which the picture misses its goal."""
     lost_on: str | None
     """That view's model."""
+    on_top: bool
+    """Whether that view's top class is one that the goal wants, at whatever probability."""
     met_before: bool
     """Whether the photo met the goal as it came."""
     random: bool
     """Whether the model's answers are."""
     differentiable: bool
-    """Whether the model of the lost view is."""
+    """Whether the model of the lost view is or, if none was lost, every model."""
     caveats: tuple[str, ...]
 
 

@@ -10,6 +10,8 @@ from advnoise.models.classes import NO_CLASS
 from advnoise.options import SCREENSHOTS, Options
 from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Finding, Report
 
+LEAST_NOISE = "Finding the least noise"
+
 
 def percent(probability: float) -> str:
     """Rounded down, so that a near miss never reads as the threshold itself."""
@@ -24,8 +26,14 @@ def probability_title(target: str | None) -> str:
     return "Probability of any other class" if target is None else f"Probability of {target}"
 
 
+def without_gradients(work: str) -> str:
+    return f"{work} takes gradients, which this model does not give."
+
+
 def message(report: Report) -> str:
     sentences = _reached(report) if report.success else _missed(report)
+    if report.ending.outcome is Outcome.STOPPED:
+        sentences.insert(0, "Stopped with the best so far." if report.success else "Stopped.")
     if not METHODS[report.options.method].needs_gradients:
         sentences.append(f"It took {report.queries} queries.")
     return " ".join([*sentences, *report.ending.caveats])
@@ -105,5 +113,9 @@ def _shortfall(report: Report) -> str:
     subject = f'"{report.target}"' if report.target else others
     threshold = report.options.threshold
     needed = f" of the {threshold * 100:g}% needed" if seen.probability < threshold else ""
+    if ending.on_top and needed:
+        subject = "it" if report.target == seen.label else subject
+        progress = f"{subject} got only {percent(seen.probability)}{needed}"
+        return f'"{seen.label}" is on top{where}, but {progress}'
     progress = f"{subject} got to {percent(seen.probability)}{needed}{where}"
     return f'{progress}, and the model sees "{seen.label}"'

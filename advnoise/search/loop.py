@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 
 import torch
@@ -33,6 +33,9 @@ GRACE = 8
 """Iterations that a run which was given no limit may add, to verify its last noise."""
 AMPLIFICATIONS = 1, 1.12, 1.25, 1.45
 
+type Stop = Callable[[], bool] | None
+"""Asked after each iteration. If it says so, the run verifies its best candidates and ends."""
+
 
 def search(
     photo: Image.Image,
@@ -40,23 +43,28 @@ def search(
     aim: Aim,
     options: Options,
     start: Perturbation | None = None,
+    stop: Stop = None,
 ) -> Generator[Step, None, None]:
     """One run. `start` is earlier noise for the same photo and model, to begin from."""
-    return _timed(photo, checked_aims(classifier, aim, options), options, start)
+    return _timed(photo, checked_aims(classifier, aim, options), options, start, stop)
 
 
 # As decorators these hold on whichever thread resumes the generator, and only while it runs.
 @torch.inference_mode(False)
 @torch.enable_grad()
 def _timed(
-    photo: Image.Image, aims: dict[Classifier, Aim], options: Options, start: Perturbation | None
+    photo: Image.Image,
+    aims: dict[Classifier, Aim],
+    options: Options,
+    start: Perturbation | None,
+    stop: Stop,
 ) -> Generator[Step, None, None]:
     """Neither building the fast copies nor a pause between steps is part of a run's time."""
     for model in aims if METHODS[options.method].needs_gradients else ():
         model.fast(
             [len(model.preprocess.mix), *(a.size for a in model.preprocess.axes(photo.size))]
         )
-    run = _Search(time.perf_counter(), Task(photo, aims, options), start)
+    run = _Search(time.perf_counter(), Task(photo, aims, options), start, stop)
     for step in run.steps():
         paused = time.perf_counter()
         yield step
@@ -64,9 +72,9 @@ def _timed(
 
 
 class _Search:
-    def __init__(self, began: float, task: Task, start: Perturbation | None) -> None:
+    def __init__(self, began: float, task: Task, start: Perturbation | None, stop: Stop) -> None:
         self.began, self.task, self.options, self.grid = began, task, task.options, task.grid
-        self.method, self.start = METHODS[task.options.method], start
+        self.method, self.start, self.stop = METHODS[task.options.method], start, stop
         self.kept = Candidate(self.grid.zeros(), -math.inf, math.inf)
         """The best verified candidate or, while there is none, the closest."""
         self.best: Verdict | None = None
@@ -104,6 +112,8 @@ class _Search:
                 return Outcome.REACHED
             if self._is_spent(probe, iteration):
                 return Outcome.SPENT
+            if self.stop and self.stop():
+                return Outcome.STOPPED
             if self.best and self.best is not best:
                 result = self._result(self.best, Outcome.REACHED)
             self.trail.add(noise := self.grid.perturbation(probe.noise))

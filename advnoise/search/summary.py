@@ -27,9 +27,10 @@ def summarised(
     photo, classifier, lost = task.photo, task.classifier, verdict.lost
     l2_raw, largest_change = distance(photo, verdict.picture, verdict.changed)
     l2 = l2_raw * REFERENCE_SIDE / min(photo.size)
-    models = []
+    models, on_top = [], True
     for (model, goal), sight in zip(task.goals.items(), verdict.sights, strict=False):
         top = model.top(sight.logits)[0]
+        on_top &= sight.view != lost or bool(goal.lead(sight.logits) > 0)
         models.append(
             ModelVerdict(model.name, top.label, top.index, goal.probability(sight.logits))
         )
@@ -38,9 +39,12 @@ def summarised(
         outcome,
         lost=lost.name if lost else None,
         lost_on=lost.classifier.name if lost else None,
+        on_top=on_top,
         met_before=task.met_before,
         random=any(model.random for model in task.goals),
-        differentiable=lost is None or lost.classifier.differentiable,
+        differentiable=all(
+            model.differentiable for model in ([lost.classifier] if lost else task.goals)
+        ),
         caveats=tuple(dict.fromkeys(model.caveat for model in task.goals if model.caveat)),
     )
     result = Result(

@@ -5,6 +5,7 @@ from typing import Any
 
 from PIL import Image
 
+from advnoise.errors import InputError
 from advnoise.images.photo import Photo
 from advnoise.methods import able_methods
 from advnoise.models.catalogue import DEFAULT_MODEL
@@ -14,6 +15,7 @@ from advnoise.models.labels import Aim, Target
 from advnoise.models.loading import Model
 from advnoise.options import Options
 from advnoise.reports.records import THRESHOLDS
+from advnoise.reports.sentences import LEAST_NOISE, without_gradients
 from advnoise.search.loop import search
 from advnoise.search.result import Result, Step, outcomes
 
@@ -63,13 +65,17 @@ def comparison_steps(
         yield from search(photo, classifier, aim, options)
 
 
-def price_steps(photo: Image.Image, classifier: Classifier, aim: Aim) -> Iterator[Step]:
+def price_steps(
+    photo: Image.Image, classifier: Classifier, aim: Aim, **asked: Any
+) -> Iterator[Step]:
     """From the top down, so that noise which met a higher threshold only has to shrink."""
+    if not all(member.differentiable for member in classifier.members):
+        raise InputError(without_gradients(LEAST_NOISE))
     start = None
     for threshold in reversed(THRESHOLDS):
         iterations = WARM_ITERATIONS if start else None
         options = Options.checked(
-            aim.target is not None, threshold=threshold, iterations=iterations
+            aim.target is not None, threshold=threshold, iterations=iterations, **asked
         )
         for step in search(photo, classifier, aim, options, start):
             yield step

@@ -14,6 +14,7 @@ from advnoise.models import digits
 from advnoise.reports.defence import BUDGETS, Attempt
 from advnoise.studies.evaluation.ball import LinfBall
 from advnoise.studies.evaluation.rounds import attack
+from advnoise.studies.evaluation.settings import whole_levels
 from advnoise.studies.evaluation.standings import Standings
 from advnoise.studies.evaluation.subject import Subject
 from advnoise.studies.evaluation.verification import Verifier
@@ -38,7 +39,7 @@ def attempt(model: str, digit: Image.Image, truth: int, budget: float) -> Attemp
     right = (torch.arange(len(subject.classifier.labels)) == truth)[None]
     standings = Standings(verifier := Verifier(subject, photos, right))
     misread = not verifier.robust[0]
-    if budget and not misread:
+    if whole_levels(budget) and not misread:
         diagnosis, generator = subject.diagnose(photos, right), torch.Generator().manual_seed(0)
         attack(standings, LinfBall(budget), diagnosis, generator)
     picture = verifier.examples[0].picture if verifier.examples else standings.best[0].byte()

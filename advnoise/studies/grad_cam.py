@@ -39,7 +39,9 @@ def grad_cam(classifier: Classifier, picture: Image.Image, index: int) -> np.nda
     for layer in module.modules():
         layer.register_forward_hook(note)
     batch = classifier.preprocess(picture)[None].to(classifier.device).requires_grad_()
-    score = module(batch.clone())[0, index]
+    logits = module(batch.clone())[0]
+    # Of two classes only the difference counts, and with a single output one of them is constant.
+    score = logits[index] - logits[1 - index] if len(logits) == 2 else logits[index]
     for feature in reversed(features):
         (gradient,) = torch.autograd.grad(score, feature, retain_graph=True, allow_unused=True)
         if gradient is not None and _grid(gradient).any():

@@ -56,9 +56,14 @@ def launch(
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files go
     _running.close()
     with contextlib.ExitStack() as starting:
-        storage, worker = starting.enter_context(Storage()), Worker(take_turns=not zerogpu.ACTIVE)
-        starting.callback(worker.close)
-        site = Site(menu, storage, worker)
+
+        def new_worker() -> Worker:
+            return starting.enter_context(contextlib.closing(Worker(take_turns=not zerogpu.ACTIVE)))
+
+        storage = starting.enter_context(Storage())
+        site = Site(
+            menu, storage, new_worker(), new_worker() if menu.is_black_box(menu.first) else None
+        )
         blocks = layout.build(site)
         blocks.queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None, api_open=False)
         # Gradio polls its queue every millisecond, and each time takes a core from the run.

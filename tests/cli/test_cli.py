@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -100,16 +101,21 @@ def test_bad_input_is_refused_before_the_work(run, arguments, cause, monkeypatch
     assert cause in ended.err
 
 
-def test_ctrl_c_keeps_the_best_so_far(run, monkeypatch):
+@pytest.mark.parametrize(("presses", "most"), [(1, 1.2), (2, 2)])
+def test_ctrl_c_keeps_the_best_so_far(run, monkeypatch, presses, most):
     def interrupted(*arguments, stream=advnoise.stream, **settings):
         for step in stream(*arguments, **settings):
+            for _ in range(presses if step.iteration == 11 else 0):
+                signal.raise_signal(signal.SIGINT)
             yield step
-            if step.result:
-                raise KeyboardInterrupt
 
     monkeypatch.setattr(advnoise, "stream", interrupted)
-    assert run("attack", CAT, "-t", "goldfish", "--model", RESNET18).status == 130
+    ended = run("attack", CAT, "-t", "goldfish", "--model", RESNET18, "--json")
+    assert ended.status == 130
+    assert ended.objects[0]["l2"] < most
+    assert ended.objects[0]["message"].startswith("Stopped") == (presses == 1)
     assert independent_probabilities("cat.adv.png")[GOLDFISH] >= 0.9
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.fixture

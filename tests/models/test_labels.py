@@ -65,7 +65,7 @@ def test_names_as_people_type_them(typed, index):
         ("crane (1)", "No class"),
         ("dgo", 'Nearest: "dog .118'),
         ("elefant", 'Nearest: "elephant'),
-        ("sparkle", "See `advnoise labels`"),
+        ("sparkle", '"sparkle".$'),
         ("kid", "No class"),
         ("entity", "Every class"),
         pytest.param("dog " * 10**4, "No class", id="long"),
@@ -149,6 +149,25 @@ def test_every_class_and_group_can_be_typed_as_it_is_shown():
 )
 def test_search_puts_the_best_match_first(typed, first):
     assert described(imagenet(), typed)[: len(first)] == first
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    {
+        "dgo": "dog",
+        "zebar": "zebra",
+        "toster": "toaster",
+        "elefant": "elephant",
+        "Lions": "lion",
+        "golden retreiver": "golden retriever",
+        "207": "golden retriever",
+        **dict.fromkeys(["man", "deer", "panda", "crane", "zeb", "moose", "bride", "donkey", ""]),
+    }.items(),
+)
+def test_only_the_word_itself_or_a_typo_of_it_is_taken_unasked(typed, name):
+    meant = imagenet().meant(typed)
+    assert getattr(meant, "name", None) == name
+    assert meant is None or imagenet().search(typed)[0] == meant
 
 
 def test_search_for_nothing_and_for_nonsense():

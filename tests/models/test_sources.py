@@ -1,6 +1,5 @@
 """Where models come from, with every recipe of the manual's page on them."""
 
-import copy
 import json
 import re
 import shlex
@@ -23,6 +22,7 @@ import advnoise
 from advnoise.cli import main
 from advnoise.models import loading
 from advnoise.models.sources import timm_models
+from tests import support
 from tests.support import ASSETS, CAT, RESNET18, grey, independent_probabilities, linear, stock
 
 PAGE = (ASSETS.parent / "docs" / "your-own-model.md").read_text("utf-8")
@@ -195,14 +195,7 @@ def test_timms_label_descriptions_are_the_names(folder):
 
 @pytest.fixture
 def small_clip(folder, monkeypatch):
-    torch.manual_seed(0)
-    vision = {"image_size": 64, "patch_size": 8, "width": 64, "layers": 1}
-    text = {"width": 32, "heads": 1, "layers": 1}
-    model = open_clip.CLIP(32, vision, text, init_logit_scale=4.6).eval()
-    config = {"size": 64, "mean": (0.5,) * 3, "std": (0.1,) * 3, "interpolation": "bicubic"}
-    model.visual.preprocess_cfg = config
-    monkeypatch.setattr(open_clip, "create_model", lambda _, **__: copy.deepcopy(model))
-    return model
+    return support.small_clip(monkeypatch)
 
 
 def test_clip_takes_any_words_and_says_what_they_compete_with(small_clip):

@@ -13,7 +13,18 @@ from torch import nn
 
 import advnoise
 from advnoise.options import Options
-from tests.support import CAT, COFFEE, GRADIENT_METHODS, ON_PIXELS, RESNET18, grey, linear, speckled
+from tests.support import (
+    CAT,
+    COFFEE,
+    GOLDFISH,
+    GRADIENT_METHODS,
+    ON_PIXELS,
+    RESNET18,
+    grey,
+    independent_probabilities,
+    linear,
+    speckled,
+)
 
 ITERATIONS = Options.checked(targeted=True).iterations
 
@@ -162,3 +173,19 @@ def test_the_default_methods_step_size_matters_above_the_steps_that_it_takes():
         advnoise.attack(CAT, 1, model=RESNET18, step_size=s, iterations=6).l2 for s in (1, 2, 3, 5)
     }
     assert len(sizes) == 4
+
+
+def test_stop_verifies_the_waiting_candidates_and_keeps_the_history():
+    steps = []
+    steps += advnoise.stream(CAT, "goldfish", model=RESNET18, stop=lambda: len(steps) == 11)
+    early, result = steps[-2].result, steps[-1].result
+    assert result.message.startswith("Stopped with the best so far. Reached")
+    assert len(result.history) == 12 > len(early.history)
+    assert result.l2 < 0.9 * early.l2
+    assert independent_probabilities(result.image)[GOLDFISH] >= 0.9
+
+
+def test_a_miss_with_the_target_on_top_says_that_only_probability_is_lacking():
+    result = advnoise.attack(grey(), "one", "pgd", linear(), radius=4.5, iterations=30)
+    assert not result.success
+    assert '"one" is on top, but it got only' in result.message

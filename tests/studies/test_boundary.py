@@ -45,6 +45,28 @@ def test_the_sentence_gives_the_length_at_which_random_noise_changes_the_label()
     assert max(chance for _, chance in plane.along_random) < 0.5
 
 
+class Tied(Sphere):
+    """Class 3 is all but level with class 0, and the least noise puts it ahead."""
+
+    def forward(self, batch):
+        twin = (batch - 128 / 255).flatten(1).norm(dim=1).clamp(max=0.1) - 0.01
+        return torch.cat([super().forward(batch), twin[:, None]], 1)
+
+
+def test_a_swap_between_tied_classes_counts_only_if_the_attack_did_no_more():
+    model = advnoise.Classifier(Tied(), ["grey", "bright", "far", "twin"], **ON_PIXELS)
+    result = advnoise.attack(grey(), "bright", model=model, iterations=8)
+    plane = advnoise.boundary(result, model)
+    assert plane.crossing.ratio == pytest.approx(8 / result.l2_raw, rel=0.02)
+    assert '"grey" (50.2%) and "twin" (49.7%) are close, so a swap does not count' in plane.message
+    assert 'never reached "bright"' in plane.message
+
+    model = linear((0.01, 3.0))
+    plane = advnoise.boundary(advnoise.attack(grey(), model=model, iterations=8), model)
+    assert "so little noise swaps them" in plane.message
+    assert plane.crossing is None or plane.crossing.label == "one"
+
+
 def test_a_black_box_sees_only_real_pictures_few_of_them_before_the_first_plane():
     inner, seen = linear(), []
 

@@ -3,12 +3,13 @@
 import os
 import time
 
+import httpx
 import pytest
 import timm
 import torch
 from playwright.sync_api import Error, sync_playwright
 
-from advnoise import load_photo
+from advnoise import load_photo, ui
 from advnoise.images.examples import EXAMPLES
 from benchmarks.server import chromium, serving
 from tests.ui.visit import LABELS, PATIENCE_SECONDS, Visit
@@ -38,6 +39,19 @@ def server(tmp_path_factory, tiny):
         yield running
     assert not list(running.files.glob("advnoise-*")), "the server left files behind"
     assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture
+def launch(tiny, tmp_path, monkeypatch):
+    """Serves in this process. Each call takes the place of the last, at the same address."""
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "files"))
+    monkeypatch.setattr(ui, "ipython_check", lambda: True)  # in a notebook it does not block
+    port = ui.free_port()
+    yield lambda model=tiny: ui.launch(model, port=port)
+    ui._running.close()
+    assert not os.listdir(tmp_path / "files")  # noqa: PTH208
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"http://127.0.0.1:{port}")
 
 
 @pytest.fixture(scope="package")

@@ -19,20 +19,24 @@ from tests.ui.visit import LABELS, Visit
 def test_the_target_box_searches_as_the_library_does(visit, tiny):
     page, options = visit.page, visit.page.locator("#target [role=option]")
     visit.wait_for_run()
-    visit.aim("bold")
+    visit.aim("<b>bold</b> & oc")
     visit.says(f'see "{LABELS[4]}"')
     visit.aim("3")
     expect(visit.target).to_have_value("Pizza")
     visit.choose("Model", "ResNet-18")
     visit.commands(f"--target pizza --model {RESNET18}")
-    meant = {"zeb": "zebra", "lion": "lion", "bee": "bee", "t shirt": "jersey", "a dog": "dog"}
+    meant = {"zebar": "zebra", "lion": "lion", "bee": "bee", "t shirt": "jersey", "a dog": "dog"}
     meant |= {"ice-cream": "ice cream", "cell phone": "cellular telephone"}
     for typed, name in meant.items():
         visit.aim(typed)
         expect(visit.target).to_have_value(name)
         visit.says(f'see "{name}"')
 
-    visit.target.fill("crane")
+    for typed in "man", "panda", "crane":
+        visit.target.fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator("#target .undecided")).to_be_visible()
+        expect(visit.target).to_have_value(typed)
     expect(options.nth(1)).to_contain_text("crane (")
     second = options.nth(1).inner_text()
     assert not re.search(r"\d", options.first.inner_text() + second)
@@ -40,11 +44,28 @@ def test_the_target_box_searches_as_the_library_does(visit, tiny):
     visit.commands(re.escape(shlex.quote(second)))
 
     visit.choose("Model", tiny)
-    visit.says("No class is called")
+    visit.says('The classes are "goldfish"')
     visit.target.click()
     page.keyboard.type("toaster")
     page.click("#run")
     visit.says('"toaster" at')
+    visit.aim("giraffe")
+    visit.press("Try CLIP, which takes any words")
+    visit.commands("--target giraffe --model clip")
+    expect(page.get_by_label("Model", exact=True)).to_have_value("CLIP (any words)")
+
+
+def test_on_a_slow_line_the_sliders_change_with_the_method(visit):
+    held = []
+    visit.wait_for_run()
+    visit.page.route("**/run/predict*", lambda route: held.append(route))
+    visit.choose("Method", "cw")
+    expect(visit.number("Step size")).to_have_value("0.005")
+    visit.slider("Step size").press("ArrowRight")
+    moved = visit.number("Step size").input_value()
+    assert 0.005 < float(moved) < 0.01
+    visit.page.unroute_all(behavior="ignoreErrors")
+    visit.commands(f"--method cw .*--step-size {moved} ")
 
 
 def test_a_shortcut_says_that_it_waits_and_gives_way_to_a_pick(visit, browser, server):

@@ -1,29 +1,10 @@
 """A page that outlives its server's memory."""
 
-import os
-
-import httpx
-import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
-import advnoise
-from advnoise import ui
-from advnoise.ui import free_port
 from tests.support import CAT, COFFEE
 from tests.ui.visit import Visit
-
-
-@pytest.fixture
-def launch(tiny, tmp_path, monkeypatch):
-    """Each call takes the place of the server before it, at the same address."""
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "files"))
-    monkeypatch.setattr(ui, "ipython_check", lambda: True)  # in a notebook it does not block
-    port = free_port()
-    yield lambda: advnoise.launch(tiny, port=port)
-    ui._running.close()
-    assert not os.listdir(tmp_path / "files")  # noqa: PTH208
-    with pytest.raises(httpx.ConnectError):
-        httpx.get(f"http://127.0.0.1:{port}")
 
 
 def test_the_photo_on_screen_is_attacked_or_said_to_be_gone(browser, launch, tmp_path):
@@ -49,6 +30,36 @@ def test_the_photo_on_screen_is_attacked_or_said_to_be_gone(browser, launch, tmp
         visit.press("Easy")
         visit.says('The photo "cat.png" is gone')
         assert str(tmp_path) not in page.inner_text("body")
+
+
+def test_a_reload_brings_finished_work_back_or_says_that_it_is_gone(browser, launch):
+    with Visit(browser.new_page(), launch()) as visit:
+        page = visit.page
+        page.click("#run")
+        page.click("#run-heat")  # it waits for the run
+        visit.shows("#heat", "After: evidence")
+        visit.tab("Compare")
+        page.click("#run-price")
+        expect(page.locator("#price .cards .picture")).to_have_count(6)
+        expect(page.locator("#price .busy")).to_have_count(0)
+        verdict = visit.verdict.text_content()
+
+        page.reload()
+        expect(visit.verdict).to_have_text(verdict)
+        visit.shows("#heat", "After: evidence")
+        expect(page.locator("#l2-plot .now polyline")).to_have_count(1)
+        page.goto("data:text/html,elsewhere")
+        page.go_back()
+        expect(visit.verdict).to_have_text(verdict)
+        assert Image.open(visit.download()).size == Image.open(CAT).size
+
+        launch()
+        page.reload()
+        visit.says("This result is gone")
+        visit.shows("#heat", "is gone")
+        visit.tab("Compare")  # which has not been opened since it had the prices
+        visit.shows("#price", "is gone")
+        expect(page.locator("#compare")).to_have_text("")
 
 
 def test_a_short_loss_of_network_keeps_the_photo_and_the_settings(visit, browser):

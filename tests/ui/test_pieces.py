@@ -1,5 +1,6 @@
 """Parts of the app that need no server."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from advnoise import ui
 from advnoise.models.labels import Aim, Classes
 from advnoise.options import Options
 from advnoise.ui.page.asked import Asked, Form, Photo
-from advnoise.ui.render import markup
+from advnoise.ui.render import charts, markup
 from advnoise.ui.server.menu import Menu
 from advnoise.ui.server.site import Site
 from advnoise.ui.server.storage import Storage
@@ -87,8 +88,17 @@ def test_text_stays_text():
     pieces = [
         markup.notice(text),
         markup.paragraph(text),
+        markup.action(text, text),
         markup.table([text], [[text]]),
         markup.photo_alone(Path(text), text),
         *markup.progress_plots([], Aim(Classes(text, (0,))), 0.9),
     ]
     assert "<script" not in "".join(pieces)
+
+
+def test_labels_that_would_overlap_stack_as_their_curves_end():
+    ends = {"#1": 0.50, "#2": 0.53, "#3": 0.51}
+    curves = [charts.Curve([(0, 0), (1, end)], label) for label, end in ends.items()]
+    plot = charts.lines("", "", curves, charts.ticks_to(1), charts.ticks_to(1))
+    tops = {label: float(y) for y, label in re.findall(r'y="([\d.]+)"[^>]*>(#\d)', plot)}
+    assert tops["#2"] + 10 < tops["#3"] < tops["#1"] - 10

@@ -58,9 +58,9 @@ def test_an_upload_keeps_its_size_and_the_command_gives_the_same_file(visit, tmp
     visit.upload(tmp_path / "cut.png")
     visit.says('"cut.png" is cut off')
     with open(shutil.copy(CAT, tmp_path / "huge.png"), "ab") as file:  # noqa: PTH123
-        file.truncate(101_000_000)
+        file.truncate(100_020_000)
     visit.upload(tmp_path / "huge.png")
-    visit.says("the limit is 100 MB")
+    visit.says("is 100.1 MB; the limit is 100 MB")
     expect(visit.page.locator("#download")).to_be_disabled()
 
 
@@ -75,13 +75,15 @@ def test_plots_grow_and_stop_keeps_the_best_so_far(visit):
         expect(curve).not_to_have_attribute("points", points)
         assert curve.get_attribute("points").count(",") > points.count(",")
     page.click("#run-heat")
-    visit.shows("#heat", "the run under way")
+    visit.shows("#heat", "Waiting for the result of the run under way")
     visit.says("Stop now keeps")
     expect(page.locator("#download")).to_be_disabled()
     page.click("#stop")
     visit.reached("# This will not give the same file")
     visit.says("Stopped")
     assert independent_probabilities(visit.download())[GOLDFISH] >= 0.9
+    assert curve.get_attribute("points").count(",") >= points.count(",") + 1
+    expect(page.locator("#heat")).not_to_contain_text("under way")
 
     # Stop also ends what was asked for before it and has yet to start.
     visit.number("Iterations").fill("499")

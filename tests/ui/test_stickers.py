@@ -30,8 +30,12 @@ def test_a_sticker_forms_is_placed_and_is_saved(visit, tiny):
     def shows_the_verdict_on(photo, size):
         x, y = map(float, page.evaluate("advnoise.shown('sticker_place')").split())
         assert abs(x - 0.4) + abs(y - 0.25) < 0.02
-        first = advnoise.classify(pasted(sticker, photo, [model.preprocess], x, y, size), model)[0]
+        picture = pasted(sticker, photo, [model.preprocess], x, y, size)
+        first = advnoise.classify(picture, model)[0]
         visit.shows("#sticker-verdict", f'"{first.label}" at {percent(first.probability)}')
+        with page.expect_download() as download:
+            visit.press("Download this picture")
+        assert Image.open(download.value.path()).tobytes() == picture.tobytes()
 
     frame = page.locator("#sticker-pad .frame")
     box = frame.bounding_box()
@@ -46,3 +50,10 @@ def test_a_sticker_forms_is_placed_and_is_saved(visit, tiny):
     expect(frame).to_be_hidden()
     visit.press("Make a sticker")
     visit.shows("#sticker", "A sticker needs a target")
+
+    visit.aim("goldfish")
+    shows_the_verdict_on(COFFEE, 0.15)
+    page.reload()
+    visit.says("Press Run")
+    visit.tab("Stickers")
+    shows_the_verdict_on(COFFEE, 0.15)

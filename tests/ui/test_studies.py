@@ -22,6 +22,7 @@ def test_a_study_applies_the_settings_and_lasts_until_its_own_inputs_change(visi
     page.get_by_label("JPEG", exact=True).check()
     page.click("#run-compare")
     expect(page.locator("#compare .cards .picture")).to_have_count(len(able_methods(True)))
+    expect(page.locator("#compare .busy")).to_have_count(0)
     alone = advnoise.attack(CAT, "goldfish", model=tiny, threshold=0.6, survive=True, format="jpeg")
     first = {
         "Method": "minimal",
@@ -32,13 +33,23 @@ def test_a_study_applies_the_settings_and_lasts_until_its_own_inputs_change(visi
     assert {heading: visit.column("#compare", heading)[0] for heading in first} == first
     assert visit.column("#compare", "Seconds to first success")
     visit.shows("#compare", "cannot survive sharing: cw")
+    expect(page.locator("#price table")).to_have_count(0)  # that was for another format
 
+    visit.tab("Explore")
     visit.number("Iterations").fill("7")
     visit.commands("--iterations 7")
+    visit.tab("Compare")
     expect(page.locator("#compare table")).to_have_count(1)
     visit.number("Threshold").fill("0.7")
     expect(page.locator("#compare table")).to_have_count(0)
-    expect(page.locator("#price table")).to_have_count(1)
+    visit.number("Threshold").fill("0.6")
+    expect(page.locator("#compare table")).to_have_count(1)
+
+    visit.box("As saved").check()
+    page.click("#run-price")
+    visit.shows("#price", "format jpeg")
+    visit.number("Threshold").fill("0.7")
+    expect(page.locator("#price .cards .picture")).to_have_count(len(THRESHOLDS))
     page.click("#example-coffee")
     expect(page.locator("#price table")).to_have_count(0)
 

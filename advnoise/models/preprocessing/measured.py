@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, ModelFailure
 from advnoise.models.preprocessing import Pipelines, Preprocessing, pipelines, ramps
 from advnoise.models.preprocessing.resampling import ALIASING_FILTERS, PILLOW_FILTERS, Axis, Size
 from advnoise.models.randomness import is_random
@@ -45,7 +45,7 @@ class Transform:
             )
         except Exception as error:
             given = f"{picture.width}×{picture.height} PIL image"
-            raise InputError(f"The transform makes no tensor of a {given}: {error}") from error
+            raise ModelFailure(f"The transform makes no tensor of a {given}: {error}") from error
         tensor = tensor[0] if tensor.ndim == 4 and len(tensor) == 1 else tensor
         if tensor.ndim != 3 or len(tensor) not in (1, 3):
             raise InputError(

@@ -2,9 +2,10 @@
 
 import importlib.util
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from torch import nn
 
@@ -21,7 +22,7 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
     if not path.is_file():
         raise InputError(f'"{file}" does not exist.')
     try:
-        with patch.object(sys, "argv", [file]):  # it may parse arguments of its own
+        with _as_only_argument(file):
             defined = _run(path)
             if name not in defined:
                 raise InputError(f'"{file}" defines no "{name}".')
@@ -39,13 +40,25 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
     if isinstance(found, nn.Module):
         # A script that defines a module mostly defines these beside it.
         names, transform = labels or defined.get("labels"), defined.get("transform")
-        return Classifier(found, names, transform, **numbers, name=name, device=device)
-    if not isinstance(found, Classifier):
+        found = Classifier(found, names, transform, **numbers, device=device)
+    elif not isinstance(found, Classifier):
         kind = type(found).__name__
         raise InputError(f'"{source}" gives {kind}, not a Classifier, a BlackBox or a module.')
-    if numbers:
+    elif numbers:
         raise InputError(f'"{source}" has its own preprocessing: leave out {", ".join(numbers)}.')
-    return found.relabelled(labels) if labels else found
+    elif labels:
+        found = found.relabelled(labels)
+    return found.called(f"{path.name}:{name}").changed(source=("--model", source))
+
+
+@contextmanager
+def _as_only_argument(file: str) -> Iterator[None]:
+    """A script may parse arguments of its own, and would refuse ours."""
+    ours, sys.argv = sys.argv, [file]
+    try:
+        yield
+    finally:
+        sys.argv = ours
 
 
 def _run(path: Path) -> dict[str, Any]:

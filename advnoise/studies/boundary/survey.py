@@ -27,6 +27,8 @@ ROW = round(SIDE * BELOW / (1 + BELOW))
 PHOTO, RESULT = ((ROW, SIDE * (along - ALONG[0]) // (ALONG[1] - ALONG[0])) for along in (0, 1))
 NOISE_LINE = [(ROW, column) for column in range(PHOTO[1], SIDE + 1)]
 RANDOM_LINE = [(row, PHOTO[1]) for row in range(ROW, SIDE + 1)]
+TIE = 0.25
+"""A class with this share of the top class's probability is close enough for any noise to swap."""
 BISECTIONS = 5
 BATCH, BATCH_PIXELS = 9, 40 * 10**6
 """The most pictures at a time. A black box is handed them whole."""
@@ -53,11 +55,18 @@ class Survey:
         self.result_logits = self._logits[RESULT]
         first = self._lattice.tops[PHOTO]
         left = aim.true_label if aim.true_label and first in aim.true_label.indices else None
-        self._home = left.indices if left else (first,)
         self._home_name = left.name if left else classifier.labels[first]
         classes = aim.target or aim.true_label
         original = classifier.see(photo).argmax() if self._view.edits else first
-        self.goal = Goal(classes.indices if classes else (int(original),), aim.target is not None)
+        indices = classes.indices if classes else (int(original),)
+        self.goal = Goal(indices, aim.target is not None, report.options.threshold)
+        top = classifier.top(self._logits[PHOTO])
+        close = tuple(one for one in top if one.probability >= TIE * top[0].probability)
+        self._tie = close if len(close) > 1 and not left else ()
+        self._home = {first, *(left.indices if left else (one.index for one in close))}
+        self._within_tie = not (aim.target or left) and self._lattice.tops[RESULT] in self._home - {
+            first
+        }
 
     def planes(self) -> Iterator[Plane]:
         """A finer one after each batch of pictures."""
@@ -101,22 +110,28 @@ class Survey:
         up = height(self._pictures.reach) * (row - ROW) / (SIDE - ROW)
         return ALONG[0] + (ALONG[1] - ALONG[0]) * column / SIDE, aside_at(up)
 
+    def _has_crossed(self, logits: Tensor) -> bool:
+        """Random noise must do as much as the attack did, which may be to win a tie."""
+        return self._meets_goal(logits) or not (self._within_tie or top_class(logits) in self._home)
+
+    def _meets_goal(self, logits: Tensor) -> bool:
+        return bool(self.goal.margin(logits) > 0)
+
     def _first_crossing(self) -> Crossing | None:
-        for row, column in RANDOM_LINE:
-            self._look([(row, column)])
-            if (top := self._lattice.tops[row, column]) not in self._home:
-                break
-        else:
+        node = next((n for n in RANDOM_LINE[1:] if self._has_crossed(self._logits[n])), None)
+        if node is None:
             return None
+        (row, column), logits = node, self._logits[node]
+        self._look([(lower, column) for lower in range(ROW, row + 1)])
         kept, lost = row - 1.0, float(row)
         for _ in range(BISECTIONS):
             middle = (kept + lost) / 2
-            if (found := top_class(self._ask([self._place((middle, column))])[0])) in self._home:
-                kept = middle
+            if self._has_crossed(found := self._ask([self._place((middle, column))])[0]):
+                lost, logits = middle, found
             else:
-                lost, top = middle, found
+                kept = middle
         _, aside = self._place((lost, column))
-        return Crossing(self._pictures.ratio(aside), self._classifier.labels[top])
+        return Crossing(self._pictures.ratio(aside), self._classifier.labels[top_class(logits)])
 
     def _plane(self) -> Plane:
         tops, classes = self._lattice.tops, self._lattice.classes()
@@ -130,6 +145,8 @@ class Survey:
             reach=self._pictures.reach,
             encoded=bool(self._view.edits),
             home=self._home_name,
+            tie=self._tie,
+            within_tie=self._within_tie,
             samples=tuple((*self._place(node), top) for node, top in tops.items()),
             classes=classes,
             labels={index: self._classifier.labels[index] for index in order},
@@ -138,6 +155,9 @@ class Survey:
             along_random=self._curve(RANDOM_LINE),
             searched=self._searched,
             crossing=self._crossing,
+            reached=any(
+                self._meets_goal(self._logits[n]) for n in RANDOM_LINE if n in self._logits
+            ),
         )
 
     def _curve(self, line: Iterable[Node]) -> tuple[Point, ...]:

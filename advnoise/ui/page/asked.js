@@ -8,6 +8,7 @@ const advnoise = (window.advnoise = {});
   let shown; // each control's properties, as they are on screen
   let components; // the names of those that Gradio draws
   const scripted = {}; // how to draw the others
+  const sent = {}; // each panel's HTML, for those in a tab that has not been opened
   let connect, trigger;
   const connected = new Promise((resolve) => (connect = resolve));
 
@@ -43,11 +44,28 @@ const advnoise = (window.advnoise = {});
   };
 
   const ask = (reason, changes) => {
-    act({ ...changes, reason, asked_at: asked.clock + 1 });
+    act({ question: asked.clock + 1, ...changes, reason, asked_at: asked.clock + 1 });
     send("submit");
   };
 
   const drawScripted = () => Object.keys(scripted).forEach((name) => scripted[name](shown[name]));
+
+  // An update for each component, with only the properties that have changed.
+  const updatesSince = (before) =>
+    components.map((name) => {
+      const differs = ([key, now]) => JSON.stringify(now) !== JSON.stringify(before[name][key]);
+      const changed = Object.entries(shown[name]).filter(differs);
+      return { __type__: "update", ...Object.fromEntries(changed) };
+    });
+
+  // The next load says so if the server cannot bring this work back.
+  addEventListener("pagehide", () => {
+    if (asked?.page !== asked?.earlier_page || !shown) return;
+    const html = (id) => document.getElementById(id)?.innerHTML ?? sent[id] ?? "";
+    const parts = ["verdict", ...Object.keys(shown.subjects)];
+    asked.showed = parts.filter((id) => html(id).includes('<div class="work">'));
+    remember();
+  });
 
   Object.assign(advnoise, {
     connect,
@@ -61,7 +79,8 @@ const advnoise = (window.advnoise = {});
         asked.photo.problem ||= `The upload of "${asked.photo.name}" was cut short. Add it again.`;
       }
       drawScripted();
-      ask("load", { shortcut: null });
+      const page = crypto.getRandomValues(new Uint32Array(4)).join("-");
+      ask("load", { shortcut: null, question: asked.question, page, showing: {} });
     },
 
     follow(name, draw) {
@@ -81,23 +100,29 @@ const advnoise = (window.advnoise = {});
       asks ? ask("change") : act();
     },
 
-    // Returns an update for each component, with only the properties that have changed.
+    // A choice made elsewhere than in its control, which then follows.
+    set: (name, value) => ask("change", { choices: { ...asked.choices, [name]: value } }),
+
     show(reply) {
       const [clock, properties] = JSON.parse(reply);
       const before = shown;
       if (clock === asked.clock) {
         shown = properties;
+        Object.assign(asked, { showing: shown.subjects, earlier_page: asked.page });
+        for (const name in shown.subjects) sent[name] = shown[name].value ?? sent[name];
         for (const name of Object.keys(scripted)) {
           if (name in asked.choices) asked.choices[name] = shown[name].value ?? asked.choices[name];
         }
         remember();
         drawScripted();
       }
-      return components.map((name) => {
-        const differs = ([key, now]) => JSON.stringify(now) !== JSON.stringify(before[name][key]);
-        const changed = Object.entries(shown[name]).filter(differs);
-        return { __type__: "update", ...Object.fromEntries(changed) };
-      });
+      return updatesSince(before);
+    },
+
+    showSlidersOf(method) {
+      const before = shown;
+      shown = { ...shown, ...structuredClone(shown.sliders[method]) };
+      return updatesSince(before);
     },
 
     run() {

@@ -6,7 +6,8 @@ follows their choices.
 """
 
 import contextlib
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,9 +16,10 @@ import pydantic
 
 from advnoise.errors import InputError
 from advnoise.images.examples import FIRST_EXAMPLE, FIRST_TARGET
-from advnoise.methods import METHODS, Method
+from advnoise.methods import METHODS, Method, able_methods
 from advnoise.models.labels import ANY_OTHER, Labels
 from advnoise.options import RULES, SCREENSHOTS
+from advnoise.ui.page.shelf import Shelf
 from advnoise.ui.server import zerogpu
 from advnoise.ui.server.request import Request, find_photo, photo_gone
 from advnoise.ui.server.site import Site
@@ -40,6 +42,8 @@ class Asked:
     """Counts the visitor's actions. Only the browser knows their true order."""
     asked_at: int = 0
     """The last one that called for a new answer."""
+    question: int = 0
+    """The same, but a reload keeps it, since it asks nothing new."""
     stopped_at: int = 0
     reason: str = "load"
     """For that answer: load, change or run."""
@@ -48,6 +52,13 @@ class Asked:
     """A way to choose the target, while the server has yet to name it."""
     choices: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
     """By the control's name. Each method has settings of its own, such as "pgd/radius"."""
+    page: str = ""
+    earlier_page: str = ""
+    """Secrets of this load of the page, and of the last one that the server answered."""
+    showing: dict[str, str] = field(default_factory=dict)
+    """Each panel's subject, as far as this load has been told."""
+    showed: list[str] = field(default_factory=list)
+    """The parts that held finished work when the page was last left."""
 
     @classmethod
     def unpacked(cls, packed: str) -> Self:
@@ -60,6 +71,7 @@ class Form:
 
     asked: Asked
     site: Site
+    shelf: Shelf = field(default_factory=Shelf)
 
     @property
     def model(self) -> str:
@@ -77,7 +89,19 @@ class Form:
 
     @property
     def method(self) -> Method:
-        return METHODS[self._one_of("method", METHODS, self.site.menu.default_method(self.model))]
+        return METHODS[self._one_of("method", self.methods, self.methods[0])]
+
+    @property
+    def has_black_box(self) -> bool:
+        return any(map(self.site.menu.is_black_box, [self.model, *self.also]))
+
+    @property
+    def methods(self) -> list[str]:
+        """Those that can attack its models, the default first."""
+        return able_methods(False, gradients=False) if self.has_black_box else list(METHODS)
+
+    def choosing(self, **choices: str) -> Self:
+        return replace(self, asked=replace(self.asked, choices=self.asked.choices | choices))
 
     @property
     def has_labels(self) -> bool:
@@ -153,7 +177,7 @@ class Form:
             self.site.menu, self.photo(), self.model, *aim, also=self.also, **asked
         )
 
-    def _one_of(self, name: str, offered: dict[str, Any], default: str) -> str:
+    def _one_of(self, name: str, offered: Container[str], default: str) -> str:
         """A record can outlive its server, and the next one may have another menu."""
         chosen = str(self.asked.choices.get(name))
         return chosen if chosen in offered else default

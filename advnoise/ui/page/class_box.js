@@ -26,8 +26,9 @@ advnoise.classBox = (element, server, name, optional) => {
     });
     list.replaceChildren(...rows);
     list.hidden = !rows.length;
+    list.classList.remove("undecided");
     input.setAttribute("aria-expanded", !list.hidden);
-    activate(typing && input.value.trim() ? 0 : -1);
+    activate(typing ? found.findIndex(([, , meant]) => meant) : -1);
   }
 
   function search() {
@@ -50,7 +51,10 @@ advnoise.classBox = (element, server, name, optional) => {
   async function chooseActive() {
     const mine = searching;
     await mine; // the list may still be that of an earlier letter
-    if (searching === mine) choose(matches[active]?.[0] ?? input.value.trim());
+    if (searching !== mine) return;
+    const text = input.value.trim();
+    if (active < 0 && typing && text && matches.length) list.classList.add("undecided");
+    else choose(matches[active]?.[0] ?? text);
   }
 
   input.onfocus = () => input.select();

@@ -10,13 +10,17 @@ from typing import Any
 import gradio as gr
 
 from advnoise.errors import InputError
-from advnoise.methods import METHODS, settings, settings_by_name
+from advnoise.methods import settings, settings_by_name
 from advnoise.methods.settings import Setting
 from advnoise.ui.page import widgets
 from advnoise.ui.page.asked import SURVIVE, Form
 from advnoise.ui.page.shortcuts import SHORTCUTS
 from advnoise.ui.page.wiring import Wiring, in_browser
 from advnoise.ui.server.request import MOST_FURTHER_MODELS
+
+# style.css hides a control in the tabs that it does not act on. The rest act on stickers too.
+FOR_A_RUN: dict[str, Any] = {"elem_classes": "for-a-run"}
+FOR_STUDIES: dict[str, Any] = {"elem_classes": "for-studies"}
 
 
 def build_main(wiring: Wiring) -> None:
@@ -33,15 +37,15 @@ def build_main(wiring: Wiring) -> None:
         menu = partial(gr.Dropdown, min_width=120, filterable=False, interactive=True)
         models = _models(wiring)
         wiring.control("model", menu, lambda f: {"value": f.model}, choices=models, label="Model")
-        wiring.control("method", menu, _method, choices=list(METHODS), label="Method")
+        wiring.control("method", menu, _method, label="Method", **FOR_A_RUN)
     slider = partial(gr.Slider, buttons=[], interactive=True)  # its own reset knows one default
     for name in settings_by_name():
-        wiring.control(name, slider, partial(_setting, name), per_method=True)
+        wiring.control(name, slider, partial(_setting, name), per_method=True, **FOR_A_RUN)
         if name == "iterations":
-            wiring.control("threshold", slider, _threshold)
-    wiring.control("stop_early", _checkbox, _stop_early, label="Stop at the threshold")
+            wiring.control("threshold", slider, _threshold, **FOR_STUDIES)
+    wiring.control("stop_early", _checkbox, _stop_early, label="Stop at the threshold", **FOR_A_RUN)
     with gr.Row(elem_id="actions"):
-        run = gr.Button("Run", variant="primary", min_width=0, scale=2, elem_id="run")
+        run = gr.Button("Run", variant="primary", min_width=0, scale=2, elem_id="run", **FOR_A_RUN)
         stop = gr.Button("Stop", min_width=0, scale=1, elem_id="stop")
     in_browser(run.click, "() => advnoise.run()")
     in_browser(stop.click, "() => advnoise.stop()")
@@ -50,10 +54,15 @@ def build_main(wiring: Wiring) -> None:
 def build_more(wiring: Wiring) -> None:
     label = "Re-run when a setting changes"
     wiring.control(
-        "automatic", _checkbox, lambda f: {"value": f.automatic}, asks=False, label=label
+        "automatic",
+        _checkbox,
+        lambda f: {"value": f.automatic},
+        asks=False,
+        label=label,
+        **FOR_A_RUN,
     )
     levels = partial(gr.Radio, list(SURVIVE), label="Survive", show_label=False, elem_id="survive")
-    wiring.control("survive", levels, _survive)
+    wiring.control("survive", levels, _survive, **FOR_STUDIES)
     wiring.control(
         "also",
         partial(gr.Dropdown, _models(wiring), multiselect=True, max_choices=MOST_FURTHER_MODELS),
@@ -63,10 +72,10 @@ def build_more(wiring: Wiring) -> None:
     )
     formats = [("PNG", "png"), ("JPEG", "jpeg")]
     radio = partial(gr.Radio, formats, interactive=True, elem_id="format")
-    wiring.control("format", radio, _format, label="Save as")
-    reset = gr.Button("Reset the sliders", size="sm", elem_id="reset")
+    wiring.control("format", radio, _format, label="Save as", **FOR_STUDIES)
+    reset = gr.Button("Reset the sliders", size="sm", elem_id="reset", **FOR_A_RUN)
     in_browser(reset.click, "() => advnoise.resetSliders()")
-    wiring.follower("about", gr.HTML, _about, elem_id="about")
+    wiring.follower("about", gr.HTML, _about, elem_id="about", **FOR_A_RUN)
 
 
 _checkbox = partial(gr.Checkbox, interactive=True)
@@ -77,7 +86,7 @@ def _models(wiring: Wiring) -> list[tuple[str, str]]:
 
 
 def _method(form: Form) -> dict[str, Any]:
-    return {"value": form.method.name}
+    return {"value": form.method.name, "choices": [(name, name) for name in form.methods]}
 
 
 def _true_label(form: Form) -> dict[str, Any]:

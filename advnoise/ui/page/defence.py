@@ -10,6 +10,7 @@ from PIL import Image
 
 from advnoise.errors import InputError
 from advnoise.images.handwriting import as_mnist
+from advnoise.methods.settings import Setting
 from advnoise.models.mnist import held_out
 from advnoise.reports.defence import BUDGET_STEP, BUDGETS
 from advnoise.ui.page.asked import Form
@@ -19,7 +20,8 @@ from advnoise.ui.render import digits, markup
 from advnoise.ui.server import tasks, zerogpu
 
 ABOUT = "Raise the budget, and see how much longer the model that was trained on attacks holds out."
-FIRST_DIGIT, FIRST_BUDGET = "3", 0.2
+FIRST_DIGIT = "3"
+BUDGET = Setting("budget", "", 0.2, (0, BUDGETS[-1]), (0, BUDGETS[-1], BUDGET_STEP / 2))
 PAD_SIDE, MOST_POINTS = 200, 400
 
 _Place = Annotated[int, pydantic.Field(ge=0, le=PAD_SIDE)]
@@ -44,10 +46,10 @@ class Defence:
                 budget = wiring.follower(
                     "budget",
                     gr.Slider,
-                    lambda form: {"value": form.asked.choices.get("budget", FIRST_BUDGET)},
+                    lambda form: {"value": form.asked.choices.get("budget", BUDGET.default)},
                     minimum=0,
                     maximum=BUDGETS[-1],
-                    step=BUDGET_STEP,
+                    step=BUDGET.slider[2],
                     label="Budget per pixel",
                     buttons=[],
                     interactive=True,
@@ -55,6 +57,7 @@ class Defence:
                 self._price = gr.HTML(elem_id="digit-price")
         self._attempts = gr.HTML(elem_id="defence")
         wiring.script_follower("digit", lambda form: {"value": _digit(form)})
+        wiring.script_follower("digit_label", lambda form: {"value": _label(form)})
         in_browser(budget.change, 'v => advnoise.defence.choose("budget", v)', budget)
         in_browser(tab.select, "() => advnoise.defence.open()")
         outputs = [self._price, self._attempts]
@@ -73,21 +76,22 @@ class Defence:
     def _answer(self, packed: str, http: gr.Request) -> Iterator[Any]:
         visitor, form = self._wiring.visitors.hear(packed, http)
         # The price is the digit's whatever the budget, so it stays while the slider is dragged.
-        if visitor.panels.get("digit-price") != _digit(form):
-            visitor.panels.pop("digit-price", None)
+        if visitor.jobs.get("digit-price") != _labelled(form):
+            visitor.jobs.pop("digit-price", None)
             yield {self._price: markup.notice("Attacking both models…", "busy")}
         try:
-            digit, budget = self._chosen(form), _budget(form)
+            digit, budget = self._chosen(form), BUDGET.checked(_budget(form))
             found = yield from self._run(visitor, form, tasks.digit_attempts, *digit, budget)
-            yield {self._attempts: digits.attempts(found, budget)}
-            if "digit-price" not in visitor.panels:
+            drawn, guessed = _digit(form).startswith("["), digit[1] is None
+            yield {self._attempts: digits.attempts(found, budget, drawn, guessed)}
+            if "digit-price" not in visitor.jobs:
                 falls = yield from self._run(visitor, form, tasks.fooling_budgets, *digit)
-                visitor.panels["digit-price"] = _digit(form)
+                visitor.jobs["digit-price"] = _labelled(form)
                 yield {self._price: digits.prices(dict(falls))}
         except _Replaced:
             yield gr.skip()
         except InputError as error:
-            visitor.panels.pop("digit-price", None)
+            visitor.jobs.pop("digit-price", None)
             yield {self._price: markup.notice(str(error)), self._attempts: ""}
 
     def _run(self, visitor: Visitor, form: Form, task: zerogpu.Task, *arguments: Any) -> Any:
@@ -97,19 +101,20 @@ class Defence:
         with closing(self._wiring.site.watch(job, visitor.client, [])) as ticks:
             for number, (events, waiting) in enumerate(ticks):
                 found += events
-                latest = visitor.latest
                 # A quick answer is shown even so, which keeps the pictures moving during a drag.
-                if number and (_digit(latest), _budget(latest)) != (_digit(form), _budget(form)):
+                if number and _trial(visitor.latest) != _trial(form):
                     raise _Replaced
                 if waiting:
-                    visitor.panels.pop("digit-price", None)
+                    visitor.jobs.pop("digit-price", None)
                     yield {self._price: markup.notice(waiting, "busy")}
         return found
 
     def _chosen(self, form: Form) -> tuple[Image.Image, int | None]:
         """The digit, and its label if it has one."""
         chosen = _DIGIT.validate_json(_digit(form))
-        return self._examples[chosen] if isinstance(chosen, int) else (as_mnist(chosen), None)
+        if isinstance(chosen, int):
+            return self._examples[chosen]
+        return as_mnist(chosen), _label(form)
 
 
 def _digit(form: Form) -> str:
@@ -122,9 +127,19 @@ def _digit(form: Form) -> str:
     return chosen
 
 
-def _budget(form: Form) -> float:
-    """The nearest one that the curves were measured at."""
-    chosen = form.asked.choices.get("budget")
-    if not isinstance(chosen, int | float):
-        return FIRST_BUDGET
-    return min(BUDGETS, key=lambda budget: abs(budget - chosen))
+def _label(form: Form) -> int | None:
+    """What the visitor says that they drew, if they have corrected the guess."""
+    said = form.asked.choices.get("digit_label")
+    return said if isinstance(said, int) and 0 <= said <= 9 else None
+
+
+def _budget(form: Form) -> object:
+    return form.asked.choices.get("budget")
+
+
+def _labelled(form: Form) -> object:
+    return _digit(form), _label(form)
+
+
+def _trial(form: Form) -> object:
+    return _labelled(form), _budget(form)

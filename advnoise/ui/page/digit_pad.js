@@ -44,7 +44,10 @@ advnoise.digitPad = (element, trigger, mostPoints) => {
   advnoise.follow("digit", ({ value }) => {
     if (value !== recorded) show(JSON.parse((recorded = value)));
   });
-  const record = () => advnoise.defence.choose("digit", (recorded = JSON.stringify(digit)));
+  function record() {
+    advnoise.choose("digit_label", "", { asks: false }); // another drawing, another guess
+    advnoise.defence.choose("digit", (recorded = JSON.stringify(digit)));
+  }
 
   const place = (event) =>
     [event.offsetX, event.offsetY].map((offset) => {
@@ -58,6 +61,7 @@ advnoise.digitPad = (element, trigger, mostPoints) => {
     canvas.setPointerCapture((pointer = event.pointerId));
     show([...(Array.isArray(digit) ? digit : []), [place(event)]]);
   };
+  canvas.onmousedown = (event) => event.preventDefault(); // or selected text would be dragged
   canvas.onpointermove = (event) => {
     if (event.pointerId !== pointer || !hasRoom()) return;
     const [stroke, [x, y]] = [digit.at(-1), place(event)];

@@ -10,7 +10,7 @@ import gradio as gr
 from gradio.context import LocalContext
 
 from advnoise.errors import InputError
-from advnoise.methods import DEFAULT_METHOD
+from advnoise.ui.page.asked import Asked, Form
 from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.request import (
@@ -34,10 +34,12 @@ class Blocks(gr.Blocks):
 
 
 def build(site: Site, blocks: gr.Blocks) -> None:
+    usual_method = Form(Asked(), site).method.name
+
     def attack(
         photo: Any,
         target: Any = None,
-        method: Any = DEFAULT_METHOD,
+        method: Any = usual_method,
         step_size: Any = None,
         iterations: Any = None,
         threshold: Any = None,
@@ -55,7 +57,9 @@ def build(site: Site, blocks: gr.Blocks) -> None:
         settings = {"step_size": step_size, "iterations": iterations, "threshold": threshold}
         try:
             path, menu = _sent_photo(photo, site), site.menu
-            request = Request.checked(menu, path, menu.first, *aim, method=method, **settings)
+            request = Request.checked(
+                menu, path, menu.first, *aim, method=method or usual_method, **settings
+            )
             return _answer(site, request, Client.of(http, http.session_hash), lambda: call.alive)
         except InputError as error:
             raise gr.Error(str(error), print_exception=False) from None
@@ -66,7 +70,7 @@ def build(site: Site, blocks: gr.Blocks) -> None:
         inputs = [
             gr.Dropdown(list(EXAMPLES_BY_SOURCE), value=None, label="photo"),
             gr.Textbox("", label="target"),
-            gr.Textbox(DEFAULT_METHOD, label="method"),
+            gr.Textbox(usual_method, label="method"),
             *(gr.Number(None, label=name) for name in ("step_size", "iterations", "threshold")),
             gr.Textbox("", label="true_label"),
         ]

@@ -3,13 +3,15 @@
 import json
 import shutil
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
 import gradio as gr
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, UnknownClass
+from advnoise.methods.base import Outcome
+from advnoise.models.catalogue import CLIP
 from advnoise.reports import sentences
 from advnoise.reports.records import Record
 from advnoise.ui.page.asked import Form
@@ -26,15 +28,16 @@ SETTLE_SECONDS = 0.15
 """How long a slider must rest before its run starts."""
 STOPPED = "Stopped before the goal was reached."
 NOT_THE_SAME = "  # This will not give the same file: it runs on, past where you stopped."
+OF_THE_SCENE = "scene"
+"""Marks what is said of the photo or the target, which every tab that uses those shows."""
+TRY_CLIP = markup.action("Try CLIP, which takes any words", f"advnoise.set('model', '{CLIP}')")
 
 
 class Explore:
-    def __init__(self, wiring: Wiring, screen: Screen, derived: Sequence[gr.HTML]) -> None:
-        """`derived` shows things made from a result, and is emptied along with it."""
+    def __init__(self, wiring: Wiring, screen: Screen) -> None:
         self._site, self._visitors, self._screen = wiring.site, wiring.visitors, screen
         self._picked = gr.Textbox(visible="hidden")
         in_browser(self._picked.change, "reply => advnoise.picked(reply)", self._picked)
-        in_browser(wiring.asked, f"() => {[''] * len(derived)}", None, derived)
         wiring.handle(
             wiring.asked,
             self._answer,
@@ -55,6 +58,10 @@ class Explore:
         mine = form.asked.asked_at
         if mine <= visitor.answered:  # events that come close together can repeat or overtake
             yield gr.skip()
+            return
+        if (run := visitor.run) and run.question == form.asked.question and run.is_kept:
+            visitor.answered = mine  # the page was reloaded
+            yield self._screen.after_run(visitor, run)
             return
         visitor.answered, visitor.answering = mine, True
         visitor.drop_result()
@@ -79,16 +86,25 @@ class Explore:
         """Updates of the screen, which are held back until there is something to say with them."""
         screen, asked = self._screen, form.asked
         if not (asked.photo.source or asked.photo.problem):
-            yield screen.say(f'Uploading "{asked.photo.name}"…', "busy")
+            yield screen.say(f'Uploading "{asked.photo.name}"…', f"busy {OF_THE_SCENE}")
             return
-        yield {screen.pictures: self._photo_alone(visitor, form)}
-        yield from self._await_labels(visitor, form)
-        if asked.shortcut in SHORTCUTS:
-            yield from self._pick_target(visitor, form, asked.shortcut)
+        try:
+            yield {screen.pictures: self._photo_alone(visitor, form)}
+            yield from self._await_labels(visitor, form)
+            if asked.shortcut in SHORTCUTS:
+                yield from self._pick_target(visitor, form, asked.shortcut)
+                return
+            form.request(only=[])
+        except InputError as error:
+            offer = isinstance(error, UnknownClass) and form.targeted
+            yield screen.say(str(error), f"bad {OF_THE_SCENE}", TRY_CLIP * offer)
             return
         request = form.request()
         visitor.keep_past_like(request)
         yield screen.before_run(visitor, request, request.command(form.labels))
+        if asked.question != asked.asked_at and "verdict" in asked.showed:
+            yield screen.say(tasks.RESULT_GONE, "bad")
+            return
         if not form.wants_run:
             yield screen.say(f"Press Run to make the model see {_goal(form)} in this photo.")
             return
@@ -138,7 +154,7 @@ class Explore:
     def _run(self, visitor: Visitor, form: Form, request: Request) -> Iterator[Updates]:
         screen, folder = self._screen, self._site.storage.new_folder(visitor.client)
         history: list[Record] = []
-        doing, note = "Starting…", ""
+        doing, note, verified = "Starting…", "", False
         task = zerogpu.run(
             tasks.attack, request, folder, gradients=tasks.gradients(request.options)
         )
@@ -147,19 +163,23 @@ class Explore:
                 for events, waiting in ticks:
                     for event in events:
                         if isinstance(event, zerogpu.OnCpu):
-                            history, note = [], f" {event.note}"
+                            history, note, verified = [], f" {event.note}", False
                         elif isinstance(event, tasks.Progress):
                             history.append(event.record)
-                            doing = _progress(event, request)
+                            doing, verified = _progress(event, request), bool(event.verified_l2)
                         else:
                             yield {}  # a run that was replaced just now gets no number
                             yield self._finish(visitor, form, request, event, note)
                             return
                     if visitor.stopped_since(form.asked.asked_at):
-                        if not history:
+                        if not verified:  # so there is nothing to wait for
                             break
                         (folder / tasks.STOP_FILE).touch()
-                    plots = screen.plots(visitor, request, history) if events else {}
+                    plots = (
+                        screen.plots(visitor.past, visitor.next_number, request, history)
+                        if events
+                        else {}
+                    )
                     yield plots | screen.say((waiting or doing) + note, "busy")
             yield screen.say(STOPPED, "bad")
         finally:
@@ -169,13 +189,12 @@ class Explore:
     def _finish(
         self, visitor: Visitor, form: Form, request: Request, end: tasks.Finished, note: str
     ) -> Updates:
-        screen, report = self._screen, end.report
-        updates = screen.plots(visitor, request, report.history)
-        visitor.add_result(run := Run(request, report, end.folder))
-        if end.stopped:
-            updates[screen.command] = request.command(form.labels) + NOT_THE_SAME
-        updates |= screen.after_run(visitor, run)
-        return updates | screen.say(report.message + note, "good" if report.success else "bad")
+        report = end.report
+        stopped = report.ending.outcome is Outcome.STOPPED
+        command = request.command(form.labels) + NOT_THE_SAME * stopped
+        run = Run(request, report, end.folder, form.asked.question, command, report.message + note)
+        visitor.add_result(run)
+        return self._screen.after_run(visitor, run)
 
     def _view(self, iteration: Any, factor: Any, http: gr.Request) -> Any:
         visitor = self._visitors.find(http)
@@ -207,5 +226,5 @@ def _progress(event: tasks.Progress, request: Request) -> str:
     text = f"Iteration {record.iteration} of {most}: "
     text += f"{sentences.percent(record.probability)}, L2 {record.l2:.2f}."
     if event.verified_l2 is not None:
-        text += f" Stop now keeps a verified picture with L2 {event.verified_l2:.2f}."
+        text += f" Stop now keeps a verified picture with L2 {event.verified_l2:.2f} or less."
     return text

@@ -1,5 +1,6 @@
 """What can be asked of the result on screen: Grad-CAM, a figure, whether it holds, and why."""
 
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,29 +14,30 @@ from advnoise.models.catalogue import MENU
 from advnoise.reports import sentences, tables
 from advnoise.reports.plane import Plane
 from advnoise.reports.records import Finding
-from advnoise.ui.page import panels
 from advnoise.ui.page.asked import Form
+from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.visitors import Run, Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, plane
 from advnoise.ui.server import tasks, zerogpu
-from advnoise.ui.server.worker import Ticks
+from advnoise.ui.server.worker import TICK_SECONDS, Ticks
 
 
-def build_extras(wiring: Wiring) -> list[gr.HTML]:
+def build_extras(wiring: Wiring) -> None:
+    heat = _panel(wiring, "heat", tasks.heat_maps, _heat_maps, by_gradients="Grad-CAM")
+    figure = _panel(wiring, "figure", tasks.figure, _figure)
     with gr.Row():
-        look = gr.Button("Where does the model look? (Grad-CAM)", size="md", elem_id="run-heat")
-        draw = gr.Button("Make a figure for slides", size="md", elem_id="run-figure")
-    heat, figure = gr.HTML(elem_id="heat"), gr.HTML(elem_id="figure")
-    _wire(wiring, look, heat, tasks.heat_maps, _heat_maps)
-    _wire(wiring, draw, figure, tasks.figure, _figure)
-    return [heat, figure]
+        heat.button("Where does the model look? (Grad-CAM)", size="md")
+        figure.button("Make a figure for slides", size="md")
+    heat.output()
+    figure.output()
 
 
-def build_check(wiring: Wiring) -> gr.HTML:
+def build_check(wiring: Wiring) -> None:
+    panel = _panel(wiring, "check", tasks.findings, _findings)
     with gr.Row(elem_classes="lead"):
         about = "See which edits undo the noise, and what they do to the clean photo."
-        gr.HTML(f"<p>{about}</p>", scale=1)
+        gr.HTML(markup.paragraph(about), scale=1)
         wiring.control(
             "ask_others",
             gr.Checkbox,
@@ -46,60 +48,55 @@ def build_check(wiring: Wiring) -> gr.HTML:
             scale=0,
             min_width=210,
         )
-        button = gr.Button("Check the result", variant="primary", scale=0, elem_id="run-check")
-    output = gr.HTML(elem_id="check")
-    _wire(wiring, button, output, tasks.findings, _findings)
-    return output
+        panel.button("Check the result", variant="primary", scale=0)
+    panel.output()
 
 
-def build_boundary(wiring: Wiring) -> gr.HTML:
-    with gr.Row(elem_classes="lead"):
-        about = "See how near another class is along the noise, and how far in a random direction."
-        gr.HTML(markup.paragraph(about), scale=1)
-        button = gr.Button("Map the classes", variant="primary", scale=0, elem_id="run-boundary")
-    output = gr.HTML(elem_id="boundary")
-    _wire(wiring, button, output, tasks.boundaries, _boundaries, gradients=150)
-    return output
+def build_boundary(wiring: Wiring) -> None:
+    panel = _panel(wiring, "boundary", tasks.boundaries, _boundaries, gradients=150)
+    about = "See how near another class is along the noise, and how far in a random direction."
+    panel.lead(about, "Map the classes")
+    panel.output()
 
 
 def _asks_others(form: Form) -> bool:
     return bool(form.asked.choices.get("ask_others"))
 
 
-def _wire(
+def _panel(
     wiring: Wiring,
-    button: gr.Button,
-    output: gr.HTML,
+    name: str,
     task: zerogpu.Task,
     draw: Callable[[Run, list[Any]], str],
     gradients: int = 0,
-) -> None:
+    by_gradients: str = "",
+) -> Panel:
     def start(visitor: Visitor, form: Form) -> Ticks:
+        while visitor.answering or 0 < visitor.answered < visitor.latest.asked.asked_at:
+            yield [], "Waiting for the result of the run under way…"
+            time.sleep(TICK_SECONDS)
         run = _result(visitor)
         arguments, models = [run.request, run.report, run.folder], [*run.request.models]
         if task is tasks.findings and _asks_others(form):
             arguments, models = [*arguments, True], [*models, *MENU]
         job = zerogpu.run(task, *arguments, gradients=gradients * len(run.request.models))
-        return wiring.site.watch(job, visitor.client, models)
+        yield from wiring.site.watch(job, visitor.client, models)
 
-    panels.wire(
+    return Panel(
         wiring,
-        button,
-        output,
+        name,
         start,
         lambda visitor, found: draw(_result(visitor), found),
-        lambda form: form.asked.asked_at,
+        lambda form: form.asked.question,
+        by_gradients,
     )
 
 
 def _result(visitor: Visitor) -> Run:
     if visitor.lost_result():
         raise InputError(tasks.RESULT_GONE)
-    answered = visitor.answered == visitor.latest.asked.asked_at
-    if answered and visitor.run and visitor.run.report.success:
+    if visitor.run and visitor.run.report.success:
         return visitor.run
-    if visitor.answering or not answered:
-        raise InputError("This needs the result of the run under way. Ask again when it has ended.")
     raise InputError("This needs a result. Run an attack that reaches its goal first.")
 
 
@@ -110,7 +107,9 @@ def _heat_maps(run: Run, paths: Sequence[Path]) -> str:
         f'After: evidence for "{report.label}"',
     )
     pairs = zip(titles, paths, strict=False)
-    return markup.side_by_side(*(markup.captioned(t, markup.image(path, t)) for t, path in pairs))
+    maps = markup.side_by_side(*(markup.captioned(t, markup.image(path, t)) for t, path in pairs))
+    whose = f"These are of the first model, {MENU.get(report.model, report.model)}."
+    return maps + markup.paragraph(whose) * (len(report.models) > 1)
 
 
 def _links(paths: Sequence[Path]) -> str:
@@ -150,7 +149,9 @@ def _findings(run: Run, findings: Sequence[Finding]) -> str:
         charts.PROBABILITY_TICKS,
     )
     text = sentences.summary(findings)
-    if not METHODS[options.method].can_survive:
+    if not run.report.ending.differentiable:
+        text += " " + sentences.without_gradients("Making noise that survives such edits")
+    elif not METHODS[options.method].can_survive:
         text += (
             f" {options.method} cannot optimise through such edits: choose one of "
             f'{", ".join(able_methods(True))}, and then "Survive sharing".'

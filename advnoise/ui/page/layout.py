@@ -1,5 +1,6 @@
 """The page as a whole."""
 
+from functools import partial
 from importlib import resources
 
 import gradio as gr
@@ -41,22 +42,23 @@ def build(site: Site) -> gr.Blocks:
             with gr.Column(elem_id="views"):
                 screen.lay_out_outcome()
                 with gr.Tabs(overflow_behavior="wrap"):
-                    with gr.Tab("Explore"):
+                    tab = partial(gr.Tab, render_children=True)
+                    with tab("Explore", elem_id="explore-tab"):
                         screen.lay_out_run(wiring)
-                        derived = followups.build_extras(wiring)
-                    with gr.Tab("Compare", render_children=True):
+                        followups.build_extras(wiring)
+                    with tab("Compare", elem_id="compare-tab"):
                         for study in STUDIES:
                             study.build(wiring)
-                    with gr.Tab("Does it hold?", render_children=True):
-                        derived.append(followups.build_check(wiring))
-                    with gr.Tab("Stickers", render_children=True, elem_id="stickers"):
+                    with tab("Does it hold?", elem_id="check-tab"):
+                        followups.build_check(wiring)
+                    with tab("Stickers", elem_id="stickers-tab"):
                         Stickers(wiring)
-                    with gr.Tab("Why it works", render_children=True):
-                        derived.append(followups.build_boundary(wiring))
-                    with gr.Tab("A defence", render_children=True) as tab:
-                        Defence(wiring, tab)
+                    with tab("Why it works", elem_id="boundary-tab"):
+                        followups.build_boundary(wiring)
+                    with tab("A defence", elem_id="defence-tab") as defence:
+                        Defence(wiring, defence)
         gr.HTML(CREDITS, elem_id="credits")
-        Explore(wiring, screen, derived)
+        Explore(wiring, screen)
         wiring.finish(blocks)
         endpoint.build(site, blocks)
     return blocks

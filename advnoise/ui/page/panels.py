@@ -1,63 +1,112 @@
 """A button that starts a job, and the HTML that grows as its results arrive."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from advnoise.errors import InputError
+from advnoise.reports.sentences import without_gradients
 from advnoise.ui.page.asked import Form
+from advnoise.ui.page.shelf import Work
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring
 from advnoise.ui.render import markup
 from advnoise.ui.server import zerogpu
+from advnoise.ui.server.request import WHY_GONE
 from advnoise.ui.server.worker import Ticks
 
-STOPPED = "Stopped before the end, so this is incomplete."
+STOPPED = markup.notice("Stopped before the end, so this is incomplete.", "bad")
+GONE = markup.notice(f"What was here is gone. {WHY_GONE} Make it again.", "bad")
 
 
-def wire(
-    wiring: Wiring,
-    button: gr.Button,
-    output: gr.HTML,
-    start: Callable[[Visitor, Form], Ticks],
-    draw: Callable[[Visitor, list[Any]], str],
-    subject: Callable[[Form], object],
-    stops: bool = False,
-) -> Any:
-    """Draw the events so far. Stop keeps them; a change of their `subject` clears them.
+@dataclass
+class Panel:
+    """It shows the work that was done on its subject, and so follows when that changes."""
 
-    A job that `stops` by itself is watched to its end.
-    """
+    wiring: Wiring
+    name: str
+    start: Callable[[Visitor, Form], Ticks]
+    draw: Callable[[Visitor, list[Any]], str]
+    """From the events so far."""
+    subject: Callable[[Form], object]
+    by_gradients: str = ""
+    """What it does, if it cannot do that without the model's gradients."""
+    stops: bool = False
+    """Whether the job heeds Stop itself, and so is watched to its end."""
 
-    def grow(packed: str, http: gr.Request) -> Iterator[Any]:
-        visitor, form = wiring.visitors.hear(packed, http)
-        mine = visitor.panels[str(output.elem_id)] = object()
+    def button(self, label: str, **looks: Any) -> None:
+        name = f"run-{self.name}"
+        self._button = self.wiring.follower(
+            name,
+            gr.Button,
+            lambda form: {"interactive": not self._obstacle(form)},
+            value=label,
+            elem_id=name,
+            **looks,
+        )
+
+    def lead(self, about: str, label: str) -> None:
+        """A sentence with the button beside it."""
+        with gr.Row(elem_classes="lead"):
+            gr.HTML(markup.paragraph(about), scale=1)
+            self.button(label, variant="primary", scale=0)
+
+    def output(self) -> gr.HTML:
+        wiring = self.wiring
+        output = wiring.panel(self.name, self._key, self._content)
+        wiring.handle(self._button.click, self._grow, output, trigger_mode="multiple", **PRIVATE)
+        return output
+
+    def work(self, form: Form) -> Work | None:
+        return form.shelf.get(self.name, self._key(form))
+
+    def _key(self, form: Form) -> str:
+        return hashlib.sha256(ascii(self.subject(form)).encode()).hexdigest()[:16]
+
+    def _obstacle(self, form: Form) -> str:
+        blind = self.by_gradients and form.has_black_box
+        return without_gradients(self.by_gradients) if blind else ""
+
+    def _content(self, form: Form) -> str:
+        if obstacle := self._obstacle(form):
+            return markup.notice(obstacle)
+        if work := self.work(form):
+            return work.html if all(map(Path.exists, markup.files_in(work.html))) else GONE
+        return GONE if self.name in form.asked.showed and not form.asked.showing else ""
+
+    def _grow(self, packed: str, http: gr.Request) -> Iterator[Any]:
+        visitor, form = self.wiring.visitors.hear(packed, http)
+        mine = visitor.jobs[self.name] = object()
         found: list[Any] = []
-        about, drawn, note, ending = subject(form), "", "", ""
+        key, drawn, note, ending = self._key(form), "", "", ""
         try:
-            with closing(start(visitor, form)) as ticks:
+            with closing(self.start(visitor, form)) as ticks:
                 yield markup.notice("Working…", "busy")
                 for events, waiting in ticks:
-                    if visitor.panels[str(output.elem_id)] is not mine:  # clicked again
+                    if visitor.jobs[self.name] is not mine:  # clicked again
                         yield gr.skip()
                         return
-                    if subject(visitor.latest) != about:
-                        break
                     for event in filter(None, events):
                         if isinstance(event, zerogpu.OnCpu):
                             found, note = [], markup.notice(event.note)
                         else:
                             found.append(event)
+                    if self._key(visitor.latest) != key:
+                        ending = STOPPED
+                        break
                     if any(events):
-                        drawn = note + (draw(visitor, found) if found else "")
-                    if visitor.stopped_since(form.asked.clock) and not stops:
-                        ending = markup.notice(STOPPED, "bad")
+                        drawn = markup.work(note + self.draw(visitor, found)) if found else ""
+                    if visitor.stopped_since(form.asked.clock) and not self.stops:
+                        ending = STOPPED
                         break
                     yield markup.notice(waiting or "Working…", "busy") + drawn
         except InputError as error:
             ending = markup.notice(str(error), "bad")
-        yield ending + drawn if subject(visitor.latest) == about else ""
-
-    return wiring.handle(button.click, grow, output, trigger_mode="multiple", **PRIVATE)
+        if drawn and found:
+            form.shelf.put(self.name, key, Work(ending + drawn, found[-1]))
+        yield ending + drawn if self._key(visitor.latest) == key else self._content(visitor.latest)

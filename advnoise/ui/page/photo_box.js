@@ -2,11 +2,12 @@
 
 advnoise.photoBox = (element, maxBytes) => {
   const input = element.querySelector("input");
+  const remark = element.querySelector("p");
   const session = Math.random().toString(36).slice(2); // for a share of the server's disk
 
   async function send(file) {
     if (file.size > maxBytes) {
-      const size = (file.size / 1e6).toFixed(1);
+      const size = (Math.ceil(file.size / 1e5) / 10).toFixed(1); // up, to stay over the limit
       return { problem: `"${file.name}" is ${size} MB; the limit is ${maxBytes / 1e6} MB.` };
     }
     const body = new FormData();
@@ -20,7 +21,8 @@ advnoise.photoBox = (element, maxBytes) => {
     }
   }
 
-  async function take(file) {
+  async function take(file, remarks = "") {
+    remark.textContent = remarks;
     const photo = { name: file.name, source: null };
     advnoise.setPhoto(photo);
     advnoise.settlePhoto(photo, await send(file));
@@ -43,9 +45,15 @@ advnoise.photoBox = (element, maxBytes) => {
     highlight(false);
     if (!transfer?.files.length) return;
     event.preventDefault();
-    take(transfer.files[0]);
+    const items = [...transfer.items].filter((item) => item.kind === "file");
+    const file = items.find((item) => !item.webkitGetAsEntry()?.isDirectory)?.getAsFile();
+    if (!file) remark.textContent = `"${transfer.files[0].name}" is a folder. Drop one photo from it.`;
+    else take(file, items[1] ? `One photo at a time: of ${items.length}, "${file.name}" was taken.` : "");
   };
-  addEventListener("paste", (event) => takeFrom(event, event.clipboardData), true);
+  // A spreadsheet puts a picture of its cells on the clipboard, beside their text.
+  const isText = (event) =>
+    event.target.matches?.("textarea, input:read-write") && event.clipboardData.getData("text/plain");
+  addEventListener("paste", (event) => isText(event) || takeFrom(event, event.clipboardData), true);
   addEventListener("drop", (event) => takeFrom(event, event.dataTransfer), true);
   addEventListener("dragleave", (event) => event.relatedTarget || highlight(false));
   addEventListener("dragover", (event) => {

@@ -58,8 +58,8 @@ class Screen:
     def parts(self) -> list[Any]:
         return [self.verdict, *self.cleared("")]
 
-    def say(self, text: str, tone: str = "plain") -> Updates:
-        return {self.verdict: markup.notice(text, tone)}
+    def say(self, text: str, tone: str = "plain", action: str = "") -> Updates:
+        return {self.verdict: markup.notice(text, tone, action)}
 
     def cleared(self, photo_name: str) -> Updates:
         return dict.fromkeys([self.chance, self.distance, self.details, self.command], "") | {
@@ -70,18 +70,27 @@ class Screen:
 
     def before_run(self, visitor: Visitor, request: Request, command: str) -> Updates:
         details = {self.command: command, self.details: _past_table(visitor)}
-        return self.plots(visitor, request, []) | details
+        return self.plots(visitor.past, visitor.next_number, request, []) | details
 
-    def plots(self, visitor: Visitor, request: Request, history: Sequence[Record]) -> Updates:
-        runs = [(run.report.history, f"#{number}", "past") for number, run in visitor.past]
-        now = history, f"#{visitor.next_number}" if visitor.past else "", "now"
+    def plots(
+        self, past: list[tuple[int, Run]], number: int, request: Request, history: Sequence[Record]
+    ) -> Updates:
+        runs = [(run.report.history, f"#{earlier}", "past") for earlier, run in past]
+        now = history, f"#{number}" if past else "", "now"
         plots = markup.progress_plots([*runs, now], request.aim, request.options.threshold)
         return dict(zip((self.chance, self.distance), plots, strict=True))
 
     def after_run(self, visitor: Visitor, run: Run) -> Updates:
-        report, last = run.report, run.report.iterations
+        """`run` is the newest of the visitor's past."""
+        report, last, (*past, (number, _)) = run.report, run.report.iterations, visitor.past
         path = str(tasks.result_path(run.request, run.folder)) if report.success else None
-        return self.view(run, last, visitor.latest.asked.choices.get("magnify")) | {
+        updates = self.plots(past, number, run.request, report.history)
+        updates |= self.view(run, last, visitor.latest.asked.choices.get("magnify"))
+        return updates | {
+            self.verdict: markup.work(
+                markup.notice(run.verdict, "good" if report.success else "bad")
+            ),
+            self.command: run.command,
             self.download: gr.update(value=path, interactive=report.success),
             self.replay: gr.update(maximum=max(last, 1), value=last, interactive=last > 0),
             self.details: markup.details(report) + _past_table(visitor),

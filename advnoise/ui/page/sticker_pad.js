@@ -1,5 +1,21 @@
 // The photo on which the visitor places a sticker. It moves at once; the verdict follows.
 
+// Gradio draws a tab when it is first opened, so a sticker can be there before its pad is.
+advnoise.sticker = {
+  judge() {
+    if (this.made) this.trigger?.("submit");
+  },
+  // Returns what the pad and the verdict show until the new ones come.
+  changed(html) {
+    this.made = html.includes('"sticker-row made"');
+    this.judge();
+    return ["", ""];
+  },
+  download(html) {
+    Object.assign(document.createElement("div"), { innerHTML: html }).querySelector("a")?.click();
+  },
+};
+
 advnoise.stickerPad = (element, trigger) => {
   const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
   const KEY_STEP = 0.04;
@@ -17,14 +33,15 @@ advnoise.stickerPad = (element, trigger) => {
     advnoise.choose("sticker_place", place, { asks: false });
   };
 
-  advnoise.trySticker = () => trigger("submit");
+  Object.assign(advnoise.sticker, { trigger });
+  advnoise.sticker.changed(document.getElementById("sticker").innerHTML);
 
   advnoise.follow("sticker_place", (shown) => {
     show(shown.value);
     element.style.setProperty("--size", shown.size);
     const before = judged;
     judged = JSON.stringify(shown);
-    if (judged !== before && document.querySelector("#sticker .made")) advnoise.trySticker();
+    if (judged !== before && before) advnoise.sticker.judge();
   });
 
   element.addEventListener("click", (event) => {

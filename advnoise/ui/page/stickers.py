@@ -1,6 +1,5 @@
 """The tab that trains a sticker, and lets the visitor place it on their photo."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -11,15 +10,15 @@ import gradio as gr
 from advnoise.errors import InputError
 from advnoise.methods.settings import Setting
 from advnoise.studies.stickers.settings import ITERATIONS, SIZE, X, Y, target_of
-from advnoise.ui.page import panels
 from advnoise.ui.page.asked import Form
+from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring, in_browser
 from advnoise.ui.render import markup, stickers
 from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.worker import Ticks
 
-ABOUT = "Watch the target take shape in the sticker, then see it win wherever you put it."
+ABOUT = "Watch the target take shape in the sticker, then find out where on your photo it wins."
 FIRST_X, FIRST_Y = replace(X, default=0.62), replace(Y, default=0.7)
 """Beside the middle, where most photos have their subject."""
 
@@ -27,13 +26,11 @@ FIRST_X, FIRST_Y = replace(X, default=0.62), replace(Y, default=0.7)
 class Stickers:
     def __init__(self, wiring: Wiring) -> None:
         self._wiring, self._site = wiring, wiring.site
-        with gr.Row(elem_classes="lead"):
-            gr.HTML(markup.paragraph(ABOUT), scale=1)
-            button = gr.Button("Make a sticker", variant="primary", scale=0, elem_id="run-sticker")
-        # Empty, and different for another question: so it is cleared exactly when that changes.
-        output = wiring.follower(
-            "sticker", gr.HTML, lambda f: {"value": f"<!-- {_question(f)} -->"}, elem_id="sticker"
+        self._panel = Panel(
+            wiring, "sticker", self._train, _draw, _question, "Training a sticker", stops=True
         )
+        self._panel.lead(ABOUT, "Make a sticker")
+        output = self._panel.output()
         with gr.Row(elem_id="sticker-trial"):
             self._pad = gr.HTML(
                 js_on_load="advnoise.stickerPad(element, trigger)", elem_id="sticker-pad"
@@ -41,19 +38,21 @@ class Stickers:
             with gr.Column(min_width=280):
                 _size_slider(wiring)
                 self._verdict = gr.HTML(elem_id="sticker-verdict")
+                save = gr.Button("Download this picture", size="md", elem_id="sticker-download")
+                saved = gr.HTML(elem_id="sticker-file")
         wiring.script_follower("sticker_place", _place)
         trial = [self._pad, self._verdict]
-        training = panels.wire(wiring, button, output, self._train, _draw, _question, stops=True)
-        in_browser(button.click, "() => ['', '']", None, trial)
-        in_browser(training.then, "() => { advnoise.trySticker() }")
+        in_browser(output.change, "html => advnoise.sticker.changed(html)", output, trial)
         wiring.handle(self._pad.submit, self._try, trial, trigger_mode="always_last", **PRIVATE)
+        wiring.handle(save.click, self._save, saved, **PRIVATE)
+        in_browser(saved.change, "html => { advnoise.sticker.download(html) }", saved)
 
     def _train(self, visitor: Visitor, form: Form) -> Ticks:
         if form.asked.shortcut:
             raise InputError("The target is still being chosen. Ask again in a moment.")
         request = form.request(only=[])
         target_of(form.labels, form.target)
-        folder, visitor.sticker = self._site.storage.new_folder(visitor.client), None
+        folder = self._site.storage.new_folder(visitor.client)
         # Drawing the scenes and measuring take about as long again as the gradients.
         gradients = 2 * int(ITERATIONS.default) * len(request.models)
         task = zerogpu.run(tasks.train_sticker, request, folder, gradients=gradients)
@@ -65,25 +64,34 @@ class Stickers:
                     if not begun:
                         raise InputError("Stopped before the sticker was begun.")
                     (folder / tasks.STOP_FILE).touch()
-                if any(isinstance(event, stickers.Made) for event in events):
-                    visitor.sticker = _question(form), folder
                 yield events, waiting
 
     def _try(self, packed: str, http: gr.Request) -> Iterator[Any]:
-        visitor, form = self._wiring.visitors.hear(packed, http)
         try:
-            if not visitor.sticker or visitor.sticker[0] != _question(form):
-                raise InputError("Make a sticker first.")
-            request, folder = form.request(only=[]), visitor.sticker[1]
-            task = zerogpu.run(tasks.place_sticker, request, folder, *_where(form))
-            with closing(self._site.watch(task, visitor.client, request.models)) as ticks:
-                for trials, waiting in ticks:
-                    for trial in trials:
-                        yield stickers.pad(trial, folder / stickers.PNG), stickers.verdicts(trial)
-                    if waiting and not trials:
-                        yield gr.skip(), markup.notice(waiting, "busy")
+            for trials, waiting in self._on_the_photo(tasks.place_sticker, packed, http):
+                for trial in trials:
+                    yield stickers.pad(trial), stickers.verdicts(trial)
+                if waiting and not trials:
+                    yield gr.skip(), markup.notice(waiting, "busy")
         except InputError as error:
             yield "", markup.notice(str(error))
+
+    def _save(self, packed: str, http: gr.Request) -> Iterator[str]:
+        yield markup.notice("Saving…", "busy")
+        try:
+            for paths, _ in self._on_the_photo(tasks.save_placed_sticker, packed, http):
+                yield from (markup.link(path, "") for path in paths)
+        except InputError as error:
+            yield markup.notice(str(error), "bad")
+
+    def _on_the_photo(self, task: zerogpu.Task, packed: str, http: gr.Request) -> Ticks:
+        visitor, form = self._wiring.visitors.hear(packed, http)
+        work = self._panel.work(form)
+        if not (work and isinstance(work.last, stickers.Made)):
+            raise InputError("Make a sticker first.")
+        request = form.request(only=[])
+        job = zerogpu.run(task, request, work.last.folder, *_where(form))
+        return self._site.watch(job, visitor.client, request.models)
 
 
 def _size_slider(wiring: Wiring) -> None:
@@ -108,9 +116,9 @@ def _draw(_: Visitor, events: list[Any]) -> str:
     return stickers.made(last) if isinstance(last, stickers.Made) else stickers.forming(last)
 
 
-def _question(form: Form) -> str:
+def _question(form: Form) -> object:
     """A sticker is for any photo, so it outlasts a change of that."""
-    return hashlib.sha256(ascii((form.model, form.also, form.target)).encode()).hexdigest()
+    return form.model, form.also, form.target
 
 
 def _where(form: Form) -> tuple[float, float, float]:

@@ -1,18 +1,16 @@
 """The studies that run several attacks on the chosen photo and goal."""
 
-import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import gradio as gr
 
 from advnoise.errors import InputError
 from advnoise.methods import METHODS, able_methods
 from advnoise.reports import tables
 from advnoise.reports.records import THRESHOLDS, Report
-from advnoise.ui.page import panels
+from advnoise.reports.sentences import LEAST_NOISE
 from advnoise.ui.page.asked import Form
+from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, pictures
@@ -32,10 +30,7 @@ class Study:
     """Those that it uses. It lasts until one of them changes, or the photo, model or goal."""
     gradients: int
     """About how many it takes."""
-
-    def inputs(self, form: Form) -> str:
-        used = form.scene, [form.options.get(name) for name in self.options]
-        return hashlib.sha256(ascii(used).encode()).hexdigest()
+    by_gradients: str = ""
 
     def build(self, wiring: Wiring) -> None:
         def start(visitor: Visitor, form: Form) -> Ticks:
@@ -46,24 +41,16 @@ class Study:
             task = zerogpu.run(self.task, request, folder, gradients=self.gradients)
             return wiring.site.watch(task, visitor.client, request.models)
 
-        with gr.Row(elem_classes="lead"):
-            gr.HTML(markup.paragraph(self.about), scale=1)
-            button = gr.Button(self.action, variant="primary", scale=0, elem_id=f"run-{self.key}")
-        # Empty, and different for other inputs: so it is cleared exactly when they change.
-        output = wiring.follower(
-            self.key,
-            gr.HTML,
-            lambda form: {"value": f"<!-- {self.inputs(form)} -->"},
-            elem_id=self.key,
-        )
-        panels.wire(
+        panel = Panel(
             wiring,
-            button,
-            output,
+            self.key,
             start,
             lambda _, outcomes: self.draw(outcomes),
-            self.inputs,
+            lambda form: (form.scene, [form.options.get(name) for name in self.options]),
+            self.by_gradients,
         )
+        panel.lead(self.about, self.action)
+        panel.output()
 
 
 def _card(outcome: Finished, title: str, with_picture: bool) -> str:
@@ -94,7 +81,9 @@ def _comparison(outcomes: Sequence[Finished]) -> str:
     headings = "Method", "Ends", "Seconds to first success", *tables.outcome_headings(first.aim)
     under = [f"threshold {first.options.threshold:g}", *markup.unusual(first.options)]
     lead = f"Each at its own defaults, with: {', '.join(under)}."
-    if first.options.survive:
+    if not METHODS[first.options.method].needs_gradients:
+        lead += " The other methods take gradients, which this model does not give."
+    elif first.options.survive:
         unable = [name for name in able_methods(False) if name not in able_methods(True)]
         lead += f" Left out, as they cannot survive sharing: {', '.join(unable)}."
     return (
@@ -128,8 +117,10 @@ def _prices(outcomes: Sequence[Finished]) -> str:
     )
     rows = [(f"{report.options.threshold:g}", *tables.outcome_row(report)) for report in reports]
     cards = [_card(o, f"Threshold {o.report.options.threshold:g}", False) for o in ordered]
+    under = ", ".join([reports[0].options.method, *markup.unusual(reports[0].options)])
     return (
-        markup.side_by_side(curve, style="narrow")
+        markup.paragraph(f"Each at its own threshold, with: {under}.")
+        + markup.side_by_side(curve, style="narrow")
         + markup.table(("Threshold", *tables.outcome_headings(reports[0].aim)), rows)
         + f"<p>The noise ×{pictures.MAGNIFICATION}:</p>"
         + markup.side_by_side(*cards, style="cards")
@@ -152,7 +143,8 @@ STUDIES = [
         "Price of confidence",
         tasks.prices,
         _prices,
-        [],
+        tasks.PRICED_UNDER,
         gradients=300,
+        by_gradients=LEAST_NOISE,
     ),
 ]

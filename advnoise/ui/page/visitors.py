@@ -6,12 +6,16 @@ import threading
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
+from typing import Self
+from weakref import WeakValueDictionary
 
 import gradio as gr
 import pydantic
 
 from advnoise.reports.records import Report
 from advnoise.ui.page.asked import Asked, Form
+from advnoise.ui.page.shelf import Shelf
+from advnoise.ui.render import pictures
 from advnoise.ui.server import tasks
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.request import Request
@@ -28,6 +32,15 @@ class Run:
     request: Request
     report: Report
     folder: Path
+    question: int
+    command: str
+    verdict: str
+
+    @property
+    def is_kept(self) -> bool:
+        """Files go when their hour is up."""
+        saved = not self.report.success or tasks.result_path(self.request, self.folder).exists()
+        return saved and pictures.are_kept(self.folder)
 
 
 @dataclass
@@ -47,10 +60,17 @@ class Visitor:
     run: Run | None = None
     """The result on screen."""
     past: list[tuple[int, Run]] = field(default_factory=list)
-    panels: dict[str, object] = field(default_factory=dict)
-    """The job that may draw in each panel."""
-    sticker: tuple[str, Path] | None = None
-    """What their sticker was made for, and its folder."""
+    jobs: dict[str, object] = field(default_factory=dict)
+    """The one that may draw in each panel."""
+    shelf: Shelf = field(default_factory=Shelf)
+    shared: Run | None = None
+    """A result that a copy of the tab may be showing too."""
+
+    def inherit(self, earlier: Self) -> None:
+        """The work of the same tab before a reload, or of the tab that this one is a copy of."""
+        self.run = self.shared = earlier.shared = earlier.run
+        self.past, self.thumbnail = earlier.past, earlier.thumbnail
+        self.shelf.by_panel |= earlier.shelf.by_panel
 
     def stopped_since(self, clock: int) -> bool:
         return self.latest.asked.stopped_at > clock
@@ -71,14 +91,12 @@ class Visitor:
 
     def drop_result(self) -> None:
         run, self.run = self.run, None
-        if run:
+        if run and run is not self.shared:
             shutil.rmtree(run.folder, ignore_errors=True)
 
     def lost_result(self) -> bool:
         """Whether the page shows a result that the server no longer has."""
-        if (run := self.run) and run.report.success:
-            return not tasks.result_path(run.request, run.folder).exists()
-        return not self.answered
+        return not self.run.is_kept if self.run else not self.answered
 
 
 class Visitors:
@@ -90,6 +108,7 @@ class Visitors:
         self._by_session = functools.lru_cache(MAX_VISITORS)(
             lambda _: Visitor(Client(), Form(Asked(), site))
         )
+        self._by_page = WeakValueDictionary[str, Visitor]()
 
     def find(self, http: gr.Request) -> Visitor:
         with self._lock:
@@ -99,11 +118,16 @@ class Visitors:
 
     def hear(self, packed: str, http: gr.Request) -> tuple[Visitor, Form]:
         try:
-            form = Form(Asked.unpacked(packed), self.site)
+            asked = Asked.unpacked(packed)
         except pydantic.ValidationError:
             raise gr.Error("Open the page in a new tab.", print_exception=False) from None
         visitor = self.find(http)
+        form = Form(asked, self.site, visitor.shelf)
         with self._lock:
+            if asked.page and not visitor.latest.asked.clock:
+                if earlier := self._by_page.get(asked.earlier_page):
+                    visitor.inherit(earlier)
+                self._by_page[asked.page] = visitor
             visitor.lacked_labels |= not form.has_labels
             if form.asked.clock > visitor.latest.asked.clock:
                 visitor.latest = form

@@ -21,6 +21,7 @@ _PHOTO_BOX = """
 <button type="button" class="choose">Choose, drop or paste a photo</button>
 <button type="button" class="camera">Take a photo</button>
 <input type="file" accept="image/*,.heic,.heif,.avif,.tif,.tiff" hidden>
+<p role="status"></p>
 """
 _CLASS_BOX = """
 <label for="{name}-text">{label}</label>
@@ -46,18 +47,17 @@ def examples() -> None:
 def class_box(
     wiring: Wiring, name: str, label: str, follow: Follow, optional: bool = False
 ) -> None:
-    def search(query: Any) -> list[tuple[str, str]]:
-        """For a model and a text: what to put in the box, and what to list, best first."""
+    def search(query: Any) -> list[tuple[str, str, bool]]:
+        """For a model and a text: what to put in the box, what to list, and whether it is meant."""
         try:
             labels, text = wiring.site.menu.labels(query[0]), str(query[1])[:MAX_TEXT].strip()
         except (InputError, LookupError, TypeError):
             return []
-        found = [
-            (labels.spelling(c), labels.describe(c)) for c in labels.search(text)[:MAX_MATCHES]
-        ]
+        matches, meant = labels.search(text)[:MAX_MATCHES], labels.meant(text)
+        found = [(labels.spelling(c), labels.describe(c), c == meant) for c in matches]
         if not optional and ANY_OTHER.startswith(text.lower()):
             first = not text or len(text) >= len("any")
-            found.insert(0 if first else len(found), (ANY_OTHER, ANY_OTHER))
+            found.insert(0 if first else len(found), (ANY_OTHER, ANY_OTHER, bool(text) and first))
         return found
 
     hint = "What the model sees now" if optional else "A class, or a group such as dog"

@@ -27,6 +27,8 @@ class Wiring:
         self._first = Form(Asked(), self.site)
         self._follow: dict[str, Follow] = {}
         self._components: dict[str, Any] = {}
+        self._per_method: list[str] = []
+        self._subjects: dict[str, Callable[[Form], str]] = {}
         self._packed = gr.Textbox(visible=False)
         self._record = gr.HTML(js_on_load="advnoise.connect(trigger)", elem_id="record")
         self.asked = self._record.submit
@@ -44,6 +46,7 @@ class Wiring:
     ) -> Any:
         """A component that records the visitor's choice as `name`, and shows what follows."""
         component = self.follower(name, kind, follow, **fixed)
+        self._per_method += [name] * per_method
         how = json.dumps({"perMethod": per_method, "asks": asks})
         in_browser(component.change, f'v => advnoise.choose("{name}", v, {how})', component)
         return component
@@ -53,6 +56,19 @@ class Wiring:
         self._follow[name] = follow
         self._components[name] = kind(**fixed | follow(self._first))
         return self._components[name]
+
+    def panel(
+        self, name: str, subject: Callable[[Form], str], content: Callable[[Form], str]
+    ) -> gr.HTML:
+        """HTML that is set only when its subject changes, and is a job's to draw in between."""
+
+        def follow(form: Form) -> dict[str, Any]:
+            key = subject(form)
+            is_current = form.asked.showing.get(name) == key
+            return {} if is_current else {"value": f"<!-- {key} -->{content(form)}"}
+
+        self._subjects[name] = subject
+        return self.follower(name, gr.HTML, follow, elem_id=name)
 
     def script_follower(self, name: str, follow: Follow) -> None:
         """The same, for a part of the page that a script draws."""
@@ -67,11 +83,21 @@ class Wiring:
         in_browser(blocks.load, f"() => advnoise.start(...{start})")
         reply = gr.Textbox(visible=False)
         heard = self.handle(self._record.input, self._hear, reply, **INSTANT)
-        in_browser(heard.success, "r => advnoise.show(r)", reply, list(self._components.values()))
+        components, method = list(self._components.values()), self._components["method"]
+        in_browser(heard.success, "r => advnoise.show(r)", reply, components)
+        in_browser(method.change, "name => advnoise.showSlidersOf(name)", method, components)
 
     def _hear(self, packed: str, http: gr.Request) -> str:
         _, form = self.visitors.hear(packed, http)
         return json.dumps([form.asked.clock, self._shown(form)])
 
     def _shown(self, form: Form) -> dict[str, dict[str, Any]]:
-        return {name: follow(form) for name, follow in self._follow.items()}
+        """Every method's sliders go along, to change with the method however slow the line is."""
+        by_method = {method: form.choosing(method=method) for method in form.methods}
+        return {name: follow(form) for name, follow in self._follow.items()} | {
+            "subjects": {name: subject(form) for name, subject in self._subjects.items()},
+            "sliders": {
+                method: {name: self._follow[name](its_form) for name in self._per_method}
+                for method, its_form in by_method.items()
+            },
+        }

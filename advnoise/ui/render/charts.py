@@ -11,6 +11,7 @@ from html import escape
 
 WIDTH, HEIGHT = 480, 176
 LEFT, RIGHT, TOP, BOTTOM = 42, 30, 10, 34
+LINE = 11
 
 Point = tuple[float, float]
 Ticks = Sequence[tuple[float, str]]
@@ -79,27 +80,32 @@ def lines(
     """Without a `frame`, the axes end at their last ticks. `below` is HTML, such as a legend."""
     frame = frame or Frame((across[0][0], across[-1][0]), (0, up[-1][0]))
     parts = [frame.axes(x_title, across, up)]
-    taken: list[Point] = []
-    for curve in curves:
+    curves = [curve for curve in curves if curve.points]
+    labels = _label_places(curves, frame)
+    for number, curve in enumerate(curves):
         points = [frame.place(*point) for point in curve.points]
-        if not points:
-            continue
         marked = points if "dots" in curve.style else [] if "rule" in curve.style else points[-1:]
         parts.append(f'<g class="{curve.style}">{polyline(points)}{dots(marked)}')
         if "values" in curve.style:
             for (a, b), (_, value) in zip(points, curve.points, strict=True):
                 parts.append(text(max(a, LEFT + 12), b - 8, f"{value:.2f}"))
         if curve.label:
-            a, b = points[-1]
-            if "rule" in curve.style:  # under its right end, where curves seldom pass
-                a, b = a - 60, b + 20 if b < HEIGHT / 2 else b
-            b -= 4
-            while any(abs(a - c) < 22 and abs(b - d) < 11 for c, d in taken):
-                b += 11
-            taken.append((a, b))
-            parts.append(text(a + 5, max(b, 10), curve.label, "start"))
+            parts.append(text(*labels[number], curve.label, "start"))
         parts.append("</g>")
     return frame.figure(title, "".join(parts), below)
+
+
+def _label_places(curves: Sequence[Curve], frame: Frame) -> dict[int, Point]:
+    """Beside each curve's end. Labels that would overlap stack in the order of those ends."""
+    places: dict[int, Point] = {}
+    for number, curve in sorted(enumerate(curves), key=lambda each: -each[1].points[-1][1]):
+        a, b = frame.place(*curve.points[-1])
+        if "rule" in curve.style:  # under its right end, where curves seldom pass
+            a, b = a - 60, b + 16 if b < HEIGHT / 2 else b - 8
+        above = [d + LINE for c, d in places.values() if abs(a + 5 - c) < 22]
+        if curve.label:
+            places[number] = a + 5, max(b + 4, 10, *above)
+    return places
 
 
 def legend(labels: Mapping[str, str]) -> str:

@@ -21,16 +21,31 @@ def picture(levels: Image.Image, description: str) -> str:
     return f'<img class="digit" src="{markup.inline(levels)}" alt="{description}">'
 
 
-def attempts(found: Sequence[Attempt], budget: float) -> str:
-    factor = int(BUDGETS[-1] / budget) if budget else 1
-    cards = (_card(attempt, budget, factor) for attempt in found)
-    return markup.side_by_side(*cards, style="duel") + _curves(budget)
+def attempts(found: Sequence[Attempt], budget: float, drawn: bool, guessed: bool) -> str:
+    """The label of a digit that was `drawn` is `guessed` until the visitor gives it."""
+    factor = min(int(BUDGETS[-1] / budget), 100) if budget else 1
+    cards = (_card(attempt, budget, factor, guessed) for attempt in found)
+    labels = _labels(found[0].truth, guessed) if drawn else ""
+    return labels + markup.side_by_side(*cards, style="duel") + _curves(budget)
 
 
-def _card(attempt: Attempt, budget: float, factor: int) -> str:
+def _labels(truth: int, guessed: bool) -> str:
+    words = f"{truth} is only the models' guess. Click what you drew:" if guessed else "You drew:"
+    buttons = (
+        markup.action(str(n), f"advnoise.defence.choose('digit_label', {n})", n == truth)
+        for n in range(10)
+    )
+    return f'<p id="digit-label">{words} <span>{"".join(buttons)}</span></p>'
+
+
+def _card(attempt: Attempt, budget: float, factor: int, guessed: bool) -> str:
     title, seen = TITLES[attempt.model], f"{attempt.label} at {percent(attempt.probability)}"
     noise = Image.fromarray((128 + factor * attempt.noise).clip(0, 255).astype(np.uint8))
-    if attempt.misread:
+    tone = "bad" if attempt.fooled else "good"
+    if attempt.misread and guessed:
+        verdict = f"Without noise it sees {seen}. If that is what you drew, click it above."
+        tone = "plain"
+    elif attempt.misread:
         verdict = f"Wrong without noise: it sees {seen}, not {attempt.truth}."
     elif attempt.fooled:
         verdict = f"Fooled at {budget:g}: the {attempt.truth} is now {seen}."
@@ -41,15 +56,15 @@ def _card(attempt: Attempt, budget: float, factor: int) -> str:
         markup.captioned(f"Noise ×{factor}", picture(noise, "The noise, magnified")),
         style="duel",
     )
-    return f"<div>{pictures}{markup.notice(verdict, 'bad' if attempt.fooled else 'good')}</div>"
+    return f"<div>{pictures}{markup.notice(verdict, tone)}</div>"
 
 
 def _curves(budget: float) -> str:
     curves = [charts.Curve([(budget, 0), (budget, 1)], style="rule")]
-    keys = {}
+    keys, measured = {}, min(BUDGETS, key=lambda each: abs(each - budget))
     for model, curve in accuracies().items():
         curves.append(charts.Curve(list(curve.items()), style=f"{STYLES[model]} dots"))
-        keys[STYLES[model]] = f"{TITLES[model]}: {percent(curve[budget])} at {budget:g}"
+        keys[STYLES[model]] = f"{TITLES[model]}: {percent(curve[measured])} at {measured:g}"
     across = charts.ticks_to(BUDGETS[-1], count=5)
     chart = charts.lines(
         "Accuracy under attack", "Budget", curves, across, charts.PROBABILITY_TICKS
@@ -61,10 +76,15 @@ def _curves(budget: float) -> str:
 def prices(least: Mapping[str, float]) -> str:
     """From the least budget that fooled each model. One that was never fooled is missing."""
     plain, robust = (least.get(model) for model in TITLES)
+    if misread := [TITLES[model].lower() for model, budget in least.items() if budget == 0]:
+        who = "Both models read" if misread[1:] else f"The {misread[0]} model reads"
+        return markup.notice(f"{who} another digit without noise, so there is no price to compare.")
     said = [f"over {BUDGETS[-1]:g}" if one is None else f"{one:g}" for one in (plain, robust)]
-    ratio = f", or {robust / plain:.1f} times as much" if plain and robust else ""
+    gain = f", or {robust / plain:.1f} times as much." if plain and robust else "."
+    if robust and robust <= (plain or 1):
+        gain = ". Some digits gain nothing from the training: the curves show what most do."
     return markup.notice(
         f"Fooling this digit took a budget of {said[0]} for the plain model, and {said[1]} for "
-        f"the robust one{ratio}.",
+        f"the robust one{gain}",
         "measured",
     )

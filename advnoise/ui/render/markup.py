@@ -1,10 +1,11 @@
 """Pieces of the page as HTML. Every text that goes in is escaped here."""
 
 import base64
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from PIL import Image
 
@@ -15,10 +16,22 @@ from advnoise.reports import sentences, tables
 from advnoise.reports.records import Record, Report
 from advnoise.ui.render import charts
 
+_FILES = "gradio_api/file="
 
-def notice(text: str, tone: str = "plain") -> str:
-    """`tone` is plain, busy, good, bad or measured."""
-    return f'<p class="notice {tone}" role="status">{escape(text)}</p>'
+
+def notice(text: str, tone: str = "plain", button: str = "") -> str:
+    """`tone` is plain, busy, good, bad or measured. `button` is an `action`."""
+    return f'<p class="notice {tone}" role="status">{escape(text)}{button}</p>'
+
+
+def action(label: str, script: str, pressed: bool | None = None) -> str:
+    state = "" if pressed is None else f' aria-pressed="{str(pressed).lower()}"'
+    return f'<button class="action" onclick="{escape(script)}"{state}>{escape(label)}</button>'
+
+
+def work(html: str) -> str:
+    """Marks what a visitor would miss after a reload."""
+    return f'<div class="work">{html}</div>'
 
 
 def paragraph(text: str) -> str:
@@ -47,7 +60,12 @@ def side_by_side(*parts: str, style: str = "pair") -> str:
 
 
 def _address(path: Path) -> str:
-    return f"gradio_api/file={quote(path.as_posix())}"
+    return _FILES + quote(path.as_posix())
+
+
+def files_in(html: str) -> list[Path]:
+    """Those that it shows or links to."""
+    return [Path(unquote(path)) for path in re.findall(f'="{_FILES}([^"]+)', html)]
 
 
 def inline(picture: Image.Image, format: str = "png") -> str:

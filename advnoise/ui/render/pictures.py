@@ -31,6 +31,10 @@ def keep(preview: Preview, folder: Path) -> None:
     _write_views(preview, folder, "last", MAGNIFICATION)
 
 
+def are_kept(folder: Path) -> bool:
+    return (folder / "preview.npz").exists()
+
+
 def kept(folder: Path) -> Preview:
     with np.load(folder / "preview.npz") as arrays:
         return Preview(Image.fromarray(arrays["before"]), arrays["noise"])

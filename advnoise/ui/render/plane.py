@@ -28,6 +28,10 @@ def _map(plane: Plane, model: str) -> str:
     for along, name in enumerate(("Photo", "Result")):
         x, y = frame.place(along, 0)
         marks += f'<circle class="mark" cx="{x}" cy="{y}" r="5"/>{charts.text(x, y + 20, name)}'
+    if plane.crossing:
+        x, y = frame.place(0, height(plane.crossing.ratio))
+        words = charts.text(x + 10, y + 4, f"{planes.times(plane.crossing.ratio)} times", "start")
+        marks += f'<path class="mark" d="M{x - 6} {y}l6 -6l6 6l-6 6z"/>{words}'
     upright = charts.text(-(top + bottom) / 2, 12, planes.ASIDE_TITLE)
     content = (
         frame.axes(planes.ALONG_TITLE, across, height_ticks(*plane.heights))

@@ -43,6 +43,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Trial:
     preview: Path
+    sticker: Path
     size: tuple[int, int]
     seen_box: tuple[float, float, float, float]
     unseen: bool
@@ -82,7 +83,7 @@ def _plot(points: Sequence[tuple[int, float]], control: float | None = None) -> 
     return charts.lines(title, "Iteration", curves, across, charts.PROBABILITY_TICKS)
 
 
-def pad(trial: Trial, sticker: Path) -> str:
+def pad(trial: Trial) -> str:
     """The same wherever the sticker lies: the browser moves it, without waiting for an answer."""
     (width, height), (left, top, right, bottom) = trial.size, trial.seen_box
     seen = min(right - left, bottom - top) / width
@@ -91,7 +92,7 @@ def pad(trial: Trial, sticker: Path) -> str:
         f'<div class="frame" style="--aspect:{width / height:.4f};--seen:{seen:.4f}" tabindex="0" '
         'role="application" aria-label="Your photo. Click, or use the arrow keys, to place the '
         f'sticker">{markup.image(trial.preview, "")}{square}'
-        f"<span>{markup.image(sticker, '')}</span></div>"
+        f"<span>{markup.image(trial.sticker, '')}</span></div>"
     )
     return markup.captioned("Click on your photo to place it", frame)
 

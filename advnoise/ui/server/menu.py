@@ -5,7 +5,6 @@ __lazy_modules__ = ["advnoise.models.classifier", "advnoise.models.loading"]
 from concurrent.futures import Future
 
 from advnoise.errors import InputError
-from advnoise.methods import DEFAULT_METHOD
 from advnoise.models.catalogue import DEFAULT_MODEL, TITLES, full_name, is_script, known_labels
 from advnoise.models.classifier import Classifier
 from advnoise.models.labels import Labels
@@ -20,11 +19,13 @@ class Menu:
         """A model that has no name to be found by is loaded now, and a named one by `load`."""
         self.titles, self.first = dict(TITLES), DEFAULT_MODEL
         self._own: Classifier | None = None
+        self._own_is_black_box = False
         self._first_labels = Future[Labels]()
         if isinstance(added, str) and not is_script(added):
             self.first = full_name(added)
         elif added is not None:
-            self._own = own = engine.work().models.load(added)
+            self._own = own = engine.work().models.served(added)
+            self._own_is_black_box = engine.work().models.has_black_box(own)
             self.first = own.name + (" (yours)" if own.name in TITLES else "")
         if self.first not in TITLES:
             self.titles = {self.first: self.first} | self.titles
@@ -52,8 +53,5 @@ class Menu:
         """At once, unless only the model can tell them: then this waits for `load`."""
         return known_labels(self.model(key)) or self._first_labels.result()
 
-    def default_method(self, key: object) -> str:
-        model = self.model(key)
-        if isinstance(model, str):
-            return DEFAULT_METHOD
-        return engine.work().models.default_method(model)
+    def is_black_box(self, model: Chosen) -> bool:
+        return self._own_is_black_box and model in (self.first, self._own)

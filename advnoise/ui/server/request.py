@@ -81,15 +81,15 @@ class Request:
 
     def command(self, labels: Labels) -> str:
         """The command line that gives the same file."""
-        names = [model for model in self.models if isinstance(model, str)]
-        if len(names) < len(self.models):
-            return (
-                "# This model has no name for the command. Use advnoise.attack(..., model=yours)."
-            )
+        sources = [("--model", m) if isinstance(m, str) else m.source for m in self.models]
+        if not all(sources):
+            return "# This model was given in Python. Use advnoise.attack(..., model=yours)."
+        if sources[1:] and any({*source[::2]} != {"--model"} for source in sources):
+            return "# The command gives one model's flags to all. Use advnoise.attack."
         name = f"assets/{self.photo.name}" if self.photo.parent == FOLDER else self.photo.name
         words = ["advnoise", "attack", f"./{name}" if name.startswith(("-", "~")) else name]
         for name, classes in vars(self.aim).items():
             words += [flag(name), labels.spelling(classes)] if classes else []
-        if names != [DEFAULT_MODEL]:
-            words += [word for name in names for word in ("--model", name)]
+        if self.models != (DEFAULT_MODEL,):
+            words += [word for source in sources for word in source]
         return shlex.join(words + self.options.flags())

@@ -1,6 +1,6 @@
 """What all visitors share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,8 +16,13 @@ class Site:
     menu: Menu
     storage: Storage
     worker: Worker
+    black_box_worker: Worker | None = None
+    """For jobs that wait on the owner's black box, so that a call which hangs stalls no others."""
     downloads: Downloads = field(default_factory=Downloads)
 
-    def watch(self, events: Iterator[Any], client: Client, models: Iterable[Chosen]) -> Ticks:
+    def watch(self, events: Iterator[Any], client: Client, models: Sequence[Chosen]) -> Ticks:
         """Have the worker run a task, once the models that it needs are there."""
-        return self.worker.watch(events, client, self.downloads.start(models))
+        worker = self.worker
+        if self.black_box_worker and any(map(self.menu.is_black_box, models)):
+            worker = self.black_box_worker
+        return worker.watch(events, client, self.downloads.start(models))

@@ -22,12 +22,14 @@ digit_attempts = Task("lessons.attempts")
 fooling_budgets = Task("lessons.fooling_budgets")
 train_sticker = Task("stickers.train")
 place_sticker = Task("stickers.place")
+save_placed_sticker = Task("stickers.save_placed")
 
 STOP_FILE = "stop"
 """Its presence ends a run with the best so far. A file also reaches ZeroGPU's other process."""
 RESULT_GONE = f"This result is gone. {WHY_GONE} Press Run to make it again."
 COMPARED_UNDER = [name for name in RULES if name not in ("method", "keep_going")]
 """The options that hold for every method of a comparison."""
+PRICED_UNDER = [name for name in COMPARED_UNDER if name != "threshold"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,6 @@ class Progress:
 class Finished:
     report: Report
     folder: Path
-    stopped: bool = False
 
 
 def gradients(options: Options) -> int:

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, ModelFailure
 from advnoise.ui.server import engine
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.line import Line, Place
@@ -41,6 +41,9 @@ class Job(Place):
                 return
         except StopIteration:
             pass
+        except ModelFailure as failure:  # it may quote an address or a key
+            logging.getLogger("advnoise").error("%s", failure)
+            self.error = InputError("The model failed to answer. Its owner's log has the cause.")
         except InputError as error:
             self.error = InputError(str(error))  # without the frames that hold the pictures
         except Exception as error:

@@ -4,20 +4,31 @@ from collections.abc import Iterator
 
 import timm
 
-from advnoise.methods import DEFAULT_METHOD, square
 from advnoise.models.black_box import BlackBox
 from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY, MENU
 from advnoise.models.classifier import Classifier
 from advnoise.models.loading import Model, load_model
 from advnoise.ui.server import zerogpu
 
+QUERY_SECONDS = 30
+
 
 def load(model: Model) -> Classifier:
     return load_model(model)
 
 
-def default_method(classifier: Classifier) -> str:
-    return square.METHOD.name if isinstance(classifier, BlackBox) else DEFAULT_METHOD
+def served(model: Model) -> Classifier:
+    """The owner's model, with a time limit on each call to a black box."""
+    loaded = load_model(model)
+    first, *others = (
+        each.changed(time_limit=QUERY_SECONDS) if isinstance(each, BlackBox) else each
+        for each in (loaded, *loaded.companions)
+    )
+    return first.changed(companions=tuple(others)) if has_black_box(loaded) else loaded
+
+
+def has_black_box(classifier: Classifier) -> bool:
+    return any(isinstance(member, BlackBox) for member in classifier.members)
 
 
 def weights_file(name: str) -> tuple[str, str] | None:
@@ -29,6 +40,6 @@ def weights_file(name: str) -> tuple[str, str] | None:
 
 
 def warm_up(model: Model) -> Iterator[None]:
-    if not zerogpu.ACTIVE:
-        load_model(model).fast()  # built on first use
+    if not zerogpu.ACTIVE and (classifier := load_model(model)).differentiable:
+        classifier.fast()  # built on first use
     yield

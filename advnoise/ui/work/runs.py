@@ -2,18 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 from advnoise.models.conversion import photo_and_model
 from advnoise.models.loading import Model, load_model
 from advnoise.reports.records import Record
 from advnoise.search.loop import search
-from advnoise.search.result import Step
+from advnoise.search.result import Step, outcomes
 from advnoise.studies import comparisons
 from advnoise.ui.render import pictures
 from advnoise.ui.server.request import Request, loaded_photo, open_photo
-from advnoise.ui.server.tasks import COMPARED_UNDER, STOP_FILE, Finished, Progress, result_path
+from advnoise.ui.server.tasks import (
+    COMPARED_UNDER,
+    PRICED_UNDER,
+    STOP_FILE,
+    Finished,
+    Progress,
+    result_path,
+)
 
 
 def ranking(photo: Path, model: Model) -> Iterator[list[int]]:
@@ -23,29 +29,23 @@ def ranking(photo: Path, model: Model) -> Iterator[list[int]]:
 
 def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Progress | Finished]:
     photo, classifier = photo_and_model(loaded_photo(request.photo), request.models)
-    for step in search(photo, classifier, request.aim, request.options):
-        if step.last or (folder / STOP_FILE).exists():
-            break
-        if watched:
-            pictures.keep_frame(step, folder)
-        record = Record(step.iteration, step.probability, step.l2, step.seconds)
-        yield Progress(record, step.result.l2 if step.result else None)
-    if result := step.result:
-        with ThreadPoolExecutor(1) as other_core:
-            saving = (
-                other_core.submit(result.save, result_path(request, folder))
-                if result.success
-                else None
-            )
-            if watched:
-                pictures.keep(result.preview(), folder)
-                pictures.keep_noise(result.perturbation, folder, "last")
-            if saving:
-                saving.result()
-        report = result.report()
+    stop = folder / STOP_FILE
+    for step in search(photo, classifier, request.aim, request.options, stop=stop.exists):
         if not step.last:
-            report = replace(report, message=f"Stopped with the best so far. {report.message}")
-        yield Finished(report, folder, stopped=not step.last)
+            if watched:
+                pictures.keep_frame(step, folder)
+            record = Record(step.iteration, step.probability, step.l2, step.seconds)
+            yield Progress(record, step.result.l2 if step.result else None)
+    (result,) = outcomes([step])
+    with ThreadPoolExecutor(1) as other_core:
+        path = result_path(request, folder)
+        saving = other_core.submit(result.save, path) if result.success else None
+        if watched:
+            pictures.keep(result.preview(), folder)
+            pictures.keep_noise(result.perturbation, folder, "last")
+        if saving:
+            saving.result()
+    yield Finished(result.report(), folder)
 
 
 def comparison(request: Request, folder: Path) -> Iterator[Finished | None]:
@@ -56,8 +56,10 @@ def comparison(request: Request, folder: Path) -> Iterator[Finished | None]:
 
 
 def prices(request: Request, folder: Path) -> Iterator[Finished | None]:
+    shared = {name: getattr(request.options, name) for name in PRICED_UNDER}
     photo, classifier = photo_and_model(loaded_photo(request.photo), request.models)
-    yield from _each_outcome(comparisons.price_steps(photo, classifier, request.aim), folder)
+    steps = comparisons.price_steps(photo, classifier, request.aim, **shared)
+    yield from _each_outcome(steps, folder)
 
 
 def _each_outcome(steps: Iterable[Step], folder: Path) -> Iterator[Finished | None]:

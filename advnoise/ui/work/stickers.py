@@ -47,21 +47,32 @@ def train(request: Request, folder: Path) -> Iterator[Forming | Made | None]:
         yield Made(sticker.score(), shown.curve, folder) if sticker else None
 
 
-def place(request: Request, folder: Path, x: float, y: float, size: float) -> Iterator[Trial]:
+def save_placed(request: Request, folder: Path, *place: float) -> Iterator[Path]:
+    _, picture = _photo_and_placed(request, folder, *place)
+    yield pictures.write(picture, folder / f"{request.photo.stem}.sticker.png")
+
+
+def _photo_and_placed(
+    request: Request, folder: Path, *place: float
+) -> tuple[Image.Image, Image.Image]:
     if not (folder / PNG).exists():
         raise InputError(f"This sticker is gone. {WHY_GONE} Make it again.")
-    photo, aims = open_photo(request.photo), aims_by_model(load_model(request.models), request.aim)
+    photo, models = open_photo(request.photo), load_model(request.models).members
+    with Image.open(folder / PNG) as sticker:
+        return photo, pasted(sticker, photo, [model.preprocess for model in models], *place)
+
+
+def place(request: Request, folder: Path, x: float, y: float, size: float) -> Iterator[Trial]:
+    photo, picture = _photo_and_placed(request, folder, x, y, size)
+    aims = aims_by_model(load_model(request.models), request.aim)
     preview = folder / f"{hashlib.sha256(bytes(request.photo)).hexdigest()[:16]}.png"
     if not preview.exists():
         pictures.write(reduced(photo), preview)
-    looks = [model.preprocess for model in aims]
-    with Image.open(folder / PNG) as sticker:
-        picture = pasted(sticker, photo, looks, x, y, size)
     verdicts = []
     for model, aim in aims.items():
         assert aim.target
         top = model.top(model.see(picture), 5 if len(aims) == 1 else 2)
         verdicts.append(Verdict(model.name, top, top[0].index in aim.target.indices))
-    left, upper, right, lower = box = seen_box(looks, photo.size)
+    left, upper, right, lower = box = seen_box([model.preprocess for model in aims], photo.size)
     seen = left <= x * photo.width <= right and upper <= y * photo.height <= lower
-    yield Trial(preview, photo.size, box, not seen, verdicts)
+    yield Trial(preview, folder / PNG, photo.size, box, not seen, verdicts)

@@ -1,0 +1,26 @@
+"""What a visitor's panels have shown, kept for when the same is asked again or the page reloads."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+KEPT_FOR_A_PANEL = 4
+
+
+@dataclass(frozen=True)
+class Work:
+    html: str
+    last: Any
+    """The job's latest event."""
+
+
+@dataclass
+class Shelf:
+    by_panel: dict[str, dict[str, Work]] = field(default_factory=dict)
+    """And then by subject. The inner ones are replaced and never changed, so copies share them."""
+
+    def get(self, panel: str, subject: str) -> Work | None:
+        return self.by_panel.get(panel, {}).get(subject)
+
+    def put(self, panel: str, subject: str, work: Work) -> None:
+        others = [each for each in self.by_panel.get(panel, {}).items() if each[0] != subject]
+        self.by_panel[panel] = dict([*others, (subject, work)][-KEPT_FOR_A_PANEL:])
