@@ -51,6 +51,9 @@ class Cicp:
 
 def colour_in(info: Mapping[Any, Any]) -> bytes | Cicp | None:
     """The colour space in the `info` of Pillow or pillow-heif."""
+    if isinstance(code_points := info.get("cicp"), bytes):  # in PNG they outrank a profile
+        primaries, transfer, _, full_range = code_points
+        return Cicp(primaries, transfer, bool(full_range))
     if isinstance(profile := info.get("icc_profile"), bytes) and profile:
         return profile
     if nclx := info.get("nclx_profile"):  # its matrix and range are the decoder's to apply

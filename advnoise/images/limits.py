@@ -5,12 +5,6 @@ MAX_PIXELS = 120_000_000
 MIN_SIDE = 16
 MAX_ASPECT = 50
 
-# A decoder's work also grows with things that the size of file and picture do not bound.
-MAX_PARTS = 100_000
-MAX_SCANS = 100
-MAX_SCANNED_PIXELS = 25 * MAX_PIXELS
-MAX_TILED_PIXELS = 2 * MAX_PIXELS
-
 
 class Refusal(Exception):
     """Why a photo cannot be used, as a sentence that lacks its subject."""
@@ -43,19 +37,3 @@ def check_size(width: int, height: int) -> None:
         raise Refusal(f"{size}; each side needs at least {MIN_SIDE}.")
     if max(width, height) > MAX_ASPECT * min(width, height):
         raise Refusal(f"{size}; its aspect ratio is past {MAX_ASPECT}:1. Crop it.")
-
-
-def check_count(count: int, things: str, limit: int = MAX_PARTS) -> None:
-    if count > limit:
-        raise Refusal(f"has too many {things}; the limit is {limit:,}. Save it again in an editor.")
-
-
-def check_scans(count: int, pixels: int) -> None:
-    """Each scan of a JPEG is a pass over the whole picture, however few bytes it has."""
-    check_count(count, "scans", min(MAX_SCANS, MAX_SCANNED_PIXELS // pixels))
-
-
-def check_tiles(count: int, pixels_each: int, planes: int = 1) -> None:
-    """Tiles are decoded whole, also where they reach past the picture's edge."""
-    check_count(count * planes, "tiles or strips")
-    check_count(count * pixels_each, "pixels in its tiles", MAX_TILED_PIXELS)

@@ -12,6 +12,7 @@ from advnoise.errors import InputError
 from advnoise.images import files, limits, read_array, read_file
 from advnoise.images.colour import colour_in
 from advnoise.images.limits import Damaged, Refusal
+from advnoise.images.pillow_internals import is_only_opened
 from advnoise.images.read_array import Array
 from advnoise.images.stored import Stored, orientation_of
 
@@ -35,9 +36,6 @@ Photo = (
     | Loaded
 )
 
-_TILED_FORMATS = ("JPEG", "MPO", "PNG", "GIF", "BMP", "TIFF")
-_WHOLE_FORMATS = ("WEBP", "AVIF", "HEIF")
-
 
 def load_photo(photo: Photo) -> Image.Image:
     """A new RGB image without metadata: first frame, upright, sRGB, transparency on white."""
@@ -59,7 +57,8 @@ def read_photo(photo: Photo) -> Loaded:
     except Refusal as refusal:
         raise InputError(f"{name} {refusal}") from refusal.__cause__
     except Image.DecompressionBombError:
-        raise InputError(f"{name} has over {limits.MAX_PIXELS // 10**6} megapixels.") from None
+        most = min(limits.MAX_PIXELS, 2 * (Image.MAX_IMAGE_PIXELS or limits.MAX_PIXELS))
+        raise InputError(f"{name} has over {most / 10**6:g} megapixels.") from None
     except MemoryError:
         raise InputError(f"{name} is too large for the memory that is free.") from None
     except Exception as error:  # each decoder has its own idea of what to raise
@@ -93,17 +92,11 @@ def _read(photo: Any) -> Stored:
 
 
 def _read_image(image: Image.Image) -> Stored:
-    if isinstance(image, ImageFile.ImageFile) and image.fp and _is_only_opened(image):
+    if isinstance(image, ImageFile.ImageFile) and image.fp and is_only_opened(image):
         return read_file.read(_content_of(image.fp))
     limits.check_size(*image.size)
     image.load()
     return Stored(image, orientation_of(image), colour_in(image.info))
-
-
-def _is_only_opened(image: ImageFile.ImageFile) -> bool:
-    """Whether it still stands for its file: not decoded, drafted, or moved to another frame."""
-    waiting = image.format in (_TILED_FORMATS if image.tile else _WHOLE_FORMATS)
-    return waiting and not image.decoderconfig and image.tell() == 0
 
 
 def _content_at(path: Path) -> bytes:

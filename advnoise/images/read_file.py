@@ -1,80 +1,105 @@
-"""Which format a file has, by its content, and the formats that need little care."""
+"""A file's bytes as a picture. Pillow and pillow-heif read them; `whole` sees that none is cut."""
 
 import io
-import struct
+import re
+from collections.abc import Callable
+from typing import Any
 
-from PIL import BmpImagePlugin, GifImagePlugin, TiffImagePlugin, WebPImagePlugin
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageFile
+from PIL.AvifImagePlugin import AvifImageFile
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.GifImagePlugin import GifImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
-from advnoise.images import limits, read_heif, read_jpeg, read_png, read_tiff
+from advnoise.images import limits, whole
 from advnoise.images.colour import colour_in
 from advnoise.images.limits import Refusal, Unsupported
-from advnoise.images.stored import Stored, decode, orientation_in
+from advnoise.images.pillow_internals import Png, accepts, load_strictly
+from advnoise.images.stored import Stored, orientation_of
+from advnoise.images.tiff import Tiff
 
-MAX_GIF_READS = 1_000_000
-MAX_RLE_PIXELS, MAX_RLE_BYTES = 16_000_000, 8_000_000
+_LACKING = re.compile("unsupported|unknown (pixel|raw)|cannot handle|plugin|not implemented", re.I)
+"""How the decoders say that a file is sound, but of a kind that they lack."""
 
 
 def read(data: bytes) -> Stored:
     limits.check_bytes(len(data))
-    if data.startswith(b"\xff\xd8\xff"):
-        return read_jpeg.read(data)
-    if data.startswith(read_png.SIGNATURE):
-        return read_png.read(data)
-    if data.startswith(tuple(TiffImagePlugin.PREFIXES)):
-        return read_tiff.read(data)
-    if read_heif.accepts(data):
-        return read_heif.read(data)
-    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
-        return _webp(data)
-    if data.startswith((b"GIF87a", b"GIF89a")):
-        return _gif(data)
-    if data.startswith(b"BM") and data[15:18] == bytes(3):
-        return _bmp(data)
+    try:
+        if pillow_heif.get_file_mimetype(data) or accepts(AvifImageFile, data):
+            return _heif(data)
+        for kind, finish in _KINDS.items():
+            if accepts(kind, data):
+                return finish(_opened(kind, data), data)
+    except (OSError, ValueError, SyntaxError, RuntimeError) as error:
+        if _LACKING.search(cause := " ".join(str(error).split())):
+            raise Unsupported(f"a rare kind of picture ({cause})") from error
+        raise
     raise Refusal(
         "is not a picture that can be read. Use JPEG, PNG, WebP, AVIF, HEIC, GIF, BMP or TIFF."
     )
 
 
-def _webp(data: bytes) -> Stored:
-    start, count, end = 12, 0, min(len(data), 8 + int.from_bytes(data[4:8], "little"))
-    while start + 8 <= end:  # libwebp keeps a record of every chunk
-        limits.check_count(count := count + 1, "chunks")
-        kind, length = struct.unpack_from("<4sI", data, start)
-        start += 24 if kind == b"ANMF" else 8 + length + length % 2  # a frame holds more chunks
-    image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
-    decode(image)
-    metadata = {key: image.info.get(key) for key in ("exif", "xmp")}
-    return Stored(image, orientation_in(metadata), colour_in(image.info))
+def _opened[File: ImageFile.ImageFile](kind: type[File], data: bytes) -> File:
+    """`Image.open` would drop the cause of a failure, and warn of large photos."""
+    image = kind(io.BytesIO(data))
+    limits.check_size(*image.size)
+    return image
 
 
-class _CountedReads(io.BytesIO):
-    """Pillow walks to a GIF's first frame in Python, a block or a stray byte at a time."""
-
-    count = 0
-
-    def read(self, size: int | None = -1) -> bytes:
-        self.count += 1
-        limits.check_count(self.count, "blocks before its first frame", MAX_GIF_READS)
-        return super().read(size)
+def _plain(image: ImageFile.ImageFile, _: bytes) -> Stored:
+    load_strictly(image)
+    return Stored(image, orientation_of(image), colour_in(image.info))
 
 
-def _gif(data: bytes) -> Stored:
-    file = _CountedReads(data)
-    image = GifImagePlugin.GifImageFile(file)
-    decode(image, file.read)
-    return Stored(image)
+def _jpeg(header: JpegImageFile, data: bytes) -> Stored:
+    return Stored(whole.jpeg(header, data), orientation_of(header), colour_in(header.info))
 
 
-def _bmp(data: bytes) -> Stored:
-    file = io.BytesIO(data)
-    try:
-        image = BmpImagePlugin.BmpImageFile(file)
-    except OSError as error:
-        if str(error).startswith("Unsupported"):
-            raise Unsupported(f"a rare kind of BMP ({error})") from error
-        raise
-    if image.tile[0].codec_name == "bmp_rle":  # which Pillow decodes in Python
-        limits.check_count(image.width * image.height, "pixels for an RLE BMP", MAX_RLE_PIXELS)
-        limits.check_count(len(data), "bytes for an RLE BMP", MAX_RLE_BYTES)
-    decode(image, file.read)
-    return Stored(image)
+def _png(image: Png, data: bytes) -> Stored:
+    whole.load_png(image)
+    # A transparent colour may have 16 bits, of which Pillow's pixels keep the high 8.
+    if "transparency" in image.info and (low := _opened(Png, data)).turn_to_low_bytes():
+        values = np.asarray(image, np.uint16) << 8 | np.asarray(low)
+        image.putalpha(Image.fromarray((values != image.info.pop("transparency")).any(axis=2)))
+    return Stored(image, orientation_of(image), colour_in(image.info))
+
+
+def _tiff(image: Tiff, data: bytes) -> Stored:
+    image.check(len(data))
+    load_strictly(image)
+    image.mend_palette()
+    return Stored(image, colour=colour_in(image.info))  # Pillow has turned it upright
+
+
+def _heif(data: bytes) -> Stored:
+    """libheif tells an AVIF's code points too, which Pillow does not, but cannot decode one."""
+    whole.check_heif_length(data)
+    # The container holds the orientation, and libavif would refuse a file for a broken EXIF item.
+    data = re.sub(rb"(?s)(infe\x02.{5}\0\0)Exif", rb"\1skip", data)
+    heif = pillow_heif.open_heif(io.BytesIO(data))
+    if not len(heif):
+        raise Unsupported("a HEIF file without a still picture in HEVC or AV1")
+    limits.check_size(*heif.size)
+    colour, (width, height) = colour_in(heif.info), heif.size
+    if not re.search(b"avi[fs]", data[:48]):
+        pixels = heif.data  # decoding may change the size, and turns it upright
+        image = Image.frombytes(heif.mode, heif.size, pixels, "raw", heif.mode, heif.stride)
+        whole.check_heif_tiles(image, data)
+        return Stored(image, colour=colour)
+    # Pillow gives the AV1 decoder half of its own limit, which is the program's to set.
+    if (most := Image.MAX_IMAGE_PIXELS) and width * height > most / 2 and "tiling" not in heif.info:
+        raise Unsupported(f"an AVIF of over {most / 2e6:.1f} megapixels in one tile")
+    load_strictly(avif := _opened(AvifImageFile, data))
+    avif.info.pop("xmp", None)
+    return Stored(avif, orientation_of(avif), colour)
+
+
+_KINDS: dict[type[ImageFile.ImageFile], Callable[[Any, bytes], Stored]] = {
+    JpegImageFile: _jpeg,
+    Png: _png,
+    Tiff: _tiff,
+    **dict.fromkeys((WebPImageFile, GifImageFile, BmpImageFile), _plain),
+}

@@ -1,19 +1,12 @@
 """A picture as it is stored, and how to show it."""
 
-import contextlib
-import struct
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image
 
-from advnoise.images import limits
 from advnoise.images.colour import Cicp, to_srgb
 from advnoise.images.depth import grey_to_8_bits
-from advnoise.images.tiff_directory import Directory
 
-ORIENTATION: int = ExifTags.Base.Orientation
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -57,39 +50,6 @@ class Stored:
 
 def orientation_of(image: Image.Image) -> int:
     try:
-        return int(image.getexif().get(ORIENTATION, 1))
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # viewers show a picture with unreadable metadata as it is stored
         return 1
-
-
-def orientation_in(info: Mapping[Any, Any]) -> int:
-    """The orientation in EXIF or XMP metadata, given under Pillow's keys."""
-    holder = Image.Image()
-    holder.info = {key: value for key, value in info.items() if value and key != "exif"}
-    with contextlib.suppress(limits.Refusal, SyntaxError, struct.error, KeyError):
-        # Pillow gets this one tag, and so has no other to warn of.
-        prefix = b"Exif\0\0"  # some writers put it twice
-        exif = Directory((info.get("exif") or b"").removeprefix(prefix).removeprefix(prefix))
-        if exif.entries[ORIENTATION].size <= 4:
-            holder.info["exif"] = exif.file_with({ORIENTATION})
-    return orientation_of(holder)
-
-
-def decode(image: ImageFile.ImageFile, read: Callable[[int], bytes] | None = None) -> None:
-    """Load a file's pixels within the limits. `read` is where its decoder gets them.
-
-    Many programs set `ImageFile.LOAD_TRUNCATED_IMAGES`, with which Pillow fills in what is
-    missing. That switch is theirs, so the end of the data is caught before Pillow sees it.
-    """
-
-    def read_or_refuse(size: int) -> bytes:
-        if read and (data := read(size)):
-            return data
-        raise limits.Damaged
-
-    limits.check_size(*image.size)
-    vars(image)["load_read"] = read_or_refuse
-    try:
-        image.load()
-    finally:
-        del vars(image)["load_read"]

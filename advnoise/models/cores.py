@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 import joblib
 import psutil
@@ -34,10 +35,19 @@ def share() -> None:
     usual = psutil.cpu_count(logical=False), psutil.cpu_count()
     if torch.get_num_threads() in usual and not _is_set("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         torch.set_num_threads(min(torch.get_num_threads(), allowed()))
-    if sys.platform == "linux" and not _is_set("OMP_WAIT_POLICY", "GOMP_SPINCOUNT"):
-        cores = psutil.Process().cpu_affinity()
-        watched = len(cores), taken_by_others(cores)
-        threading.Thread(target=make_way, args=watched, name="advnoise-cores", daemon=True).start()
+
+
+@contextmanager
+def making_way() -> Iterator[None]:
+    """Around a run. No thread is left after it."""
+    ended = threading.Event()
+    with ExitStack() as watching:
+        spins = sys.platform == "linux" and not _is_set("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")
+        if spins and torch.get_num_threads() > 1:
+            cores = psutil.Process().cpu_affinity()
+            watching.callback(_started(make_way, len(cores), taken_by_others(cores, ended)).join)
+            watching.callback(ended.set)
+        yield
 
 
 def allowed() -> int:
@@ -61,7 +71,7 @@ def _is_set(*names: str) -> bool:
 
 def make_way(cores: int, loads: Iterable[float]) -> None:
     """Keep idle threads whenever the load of others leaves too few of the cores for ours."""
-    quiet = threading.Event()
+    quiet, idle = threading.Event(), []
     quiet.set()
     for taken in loads:
         partners = torch.get_num_threads() - 1
@@ -69,11 +79,21 @@ def make_way(cores: int, loads: Iterable[float]) -> None:
             quiet.set()
         elif quiet.is_set():
             quiet = threading.Event()
-            for _ in range(math.ceil(cores / partners) - 1):
-                threading.Thread(None, _keep_team, "advnoise-idle", (quiet,), daemon=True).start()
+            idle = [_started(_keep_team, quiet) for _ in range(math.ceil(cores / partners) - 1)]
+    quiet.set()
+    for thread in idle:
+        thread.join()
 
 
-def taken_by_others(cores: list[int]) -> Iterator[float]:
+def _started(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(
+        None, work, f"advnoise-{work.__name__.lstrip('_')}", arguments, daemon=True
+    )
+    thread.start()
+    return thread
+
+
+def taken_by_others(cores: list[int], ended: threading.Event) -> Iterator[float]:
     """How many of these cores other processes have kept busy, in each interval."""
 
     def seconds() -> float:
@@ -82,7 +102,8 @@ def taken_by_others(cores: list[int]) -> Iterator[float]:
 
     while True:
         before, began = seconds(), time.perf_counter()
-        time.sleep(INTERVAL)
+        if ended.wait(INTERVAL):
+            return
         yield (seconds() - before) / (time.perf_counter() - began)
 
 

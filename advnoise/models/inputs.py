@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from PIL import Image
 from torch import Tensor, nn
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from advnoise.errors import InputError, ModelFailure
 from advnoise.models.outputs import typical_change
 from advnoise.models.preprocessing import Preprocessing
 from advnoise.models.preprocessing.measured import Measured, Transform
 from advnoise.models.preprocessing.standard import UNCROPPED_UP_TO, Standard
+from advnoise.models.torch_internals import TorchDispatchMode
 
 USUAL_SIDES = (224, 32, 28, 64, 96, 128, 256)
 """Tried in turn with a function that does not fix the size itself."""

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from advnoise.errors import InputError
 from advnoise.models.accelerate.layers import duplicate, swap
+from advnoise.models.torch_internals import COMPILED_MODULE
 
 
 def frozen_copy(module: nn.Module) -> nn.Module:
@@ -76,7 +77,7 @@ def half_precision(module: nn.Module) -> torch.dtype | None:
 
 def _unwrapped(layer: nn.Module) -> nn.Module | None:
     parallel = isinstance(layer, nn.DataParallel | nn.parallel.DistributedDataParallel)
-    inner = dict(layer.named_children()).get("module" if parallel else "_orig_mod")
+    inner = dict(layer.named_children()).get("module" if parallel else COMPILED_MODULE)
     if inner is None:
         return None
     deeper = _unwrapped(inner)

@@ -14,6 +14,7 @@ from advnoise.methods.base import Outcome
 from advnoise.methods.goal import SLACK
 from advnoise.methods.problem import Probe, Problem
 from advnoise.models.classifier import Classifier
+from advnoise.models.cores import making_way
 from advnoise.models.labels import Aim
 from advnoise.noise.perturbation import Perturbation
 from advnoise.options import Options
@@ -60,15 +61,18 @@ def _timed(
     stop: Stop,
 ) -> Generator[Step, None, None]:
     """Neither building the fast copies nor a pause between steps is part of a run's time."""
-    for model in aims if METHODS[options.method].needs_gradients else ():
-        model.fast(
-            [len(model.preprocess.mix), *(a.size for a in model.preprocess.axes(photo.size))]
-        )
-    run = _Search(time.perf_counter(), Task(photo, aims, options), start, stop)
-    for step in run.steps():
-        paused = time.perf_counter()
-        yield step
-        run.began += time.perf_counter() - paused
+    with making_way():
+        for model in aims if METHODS[options.method].needs_gradients else ():
+            sides = (axis.size for axis in model.preprocess.axes(photo.size))
+            model.fast([len(model.preprocess.mix), *sides])
+        run = _Search(time.perf_counter(), Task(photo, aims, options), start, stop)
+        for step in run.steps():
+            if step.last:
+                break
+            paused = time.perf_counter()
+            yield step
+            run.began += time.perf_counter() - paused
+    yield step
 
 
 class _Search:

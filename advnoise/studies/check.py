@@ -13,6 +13,7 @@ from advnoise.models import view_lists
 from advnoise.models.catalogue import DEFAULT_MODEL, MENU
 from advnoise.models.classes import NO_CLASS
 from advnoise.models.classifier import Classifier
+from advnoise.models.cores import making_way
 from advnoise.models.labels import Aim, Target
 from advnoise.models.loading import Model, load_model
 from advnoise.models.matching import aims_by_model, matched
@@ -51,13 +52,14 @@ def findings(
 ) -> Iterator[Finding]:
     if aim == Aim() and clean is None:
         raise InputError("Give the target, or the original photo, to say what should hold.")
-    for own_aim, groups in _models(classifier, aim, noisy.size, other_models):
-        views = [view for group in groups.values() for view in group]
-        names = [name for name, group in groups.items() for _ in group]
-        before = sights(views, clean) if clean else [None] * len(views)
-        for group, sight, clean_sight in zip(names, sights(views, noisy), before, strict=True):
-            goal = None if own_aim is None else _goal(own_aim, clean_sight)
-            yield _finding(group, sight, goal, clean_sight)
+    with making_way():
+        for own_aim, groups in _models(classifier, aim, noisy.size, other_models):
+            views = [view for group in groups.values() for view in group]
+            names = [name for name, group in groups.items() for _ in group]
+            before = sights(views, clean) if clean else [None] * len(views)
+            for group, sight, clean_sight in zip(names, sights(views, noisy), before, strict=True):
+                goal = None if own_aim is None else _goal(own_aim, clean_sight)
+                yield _finding(group, sight, goal, clean_sight)
 
 
 def _models(

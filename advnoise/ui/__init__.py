@@ -10,7 +10,6 @@ import socket
 import sys
 import threading
 
-from gradio.utils import ipython_check
 from starlette.middleware import Middleware
 
 from advnoise.errors import InputError
@@ -19,6 +18,7 @@ from advnoise.models.loading import Model
 from advnoise.ui.page import layout
 from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.clients import Client
+from advnoise.ui.server.gradio_internals import ipython_check, poll_seldom
 from advnoise.ui.server.guard import Guard
 from advnoise.ui.server.line import MAX_JOBS
 from advnoise.ui.server.menu import Menu
@@ -66,9 +66,7 @@ def launch(
         )
         blocks = layout.build(site)
         blocks.queue(max_size=4 * MAX_JOBS, default_concurrency_limit=None, api_open=False)
-        # Gradio polls its queue every millisecond, and each time takes a core from the run.
-        blocks._queue.sleep_when_free = 0.02
-        blocks._queue.progress_update_sleep_when_free = 0.5
+        poll_seldom(blocks)
         _, local, public = blocks.launch(
             server_name=host,
             server_port=free_port() if port == 0 else port,
@@ -85,6 +83,7 @@ def launch(
             app_kwargs={"middleware": [Middleware(Guard, storage=site.storage)]},
             prevent_thread_lock=True,
         )
+        starting.enter_context(site.decoders)
         starting.callback(blocks.close, verbose=False)
         _running.push(starting.pop_all())
     if block:

@@ -9,6 +9,8 @@ from PIL import Image, ImageFile
 from advnoise import InputError, load_photo
 from tests.images.support import GREY, PHOTO, encoded, error_of
 
+pytestmark = pytest.mark.filterwarnings("ignore:Corrupt EXIF", "ignore:Tag data")
+
 JPEGS = {
     f"jpeg {mode} {name}": encoded(PHOTO.convert(mode), "jpeg", **options)
     for mode in ("L", "RGB", "CMYK")

@@ -6,43 +6,56 @@ import psutil
 import pytest
 import torch
 
+import advnoise
 from advnoise.models import cores
+from tests.support import grey, linear
 
 
 def idle_teams():
-    return [thread for thread in threading.enumerate() if thread.name == "advnoise-idle"]
+    return [thread for thread in threading.enumerate() if thread.name == "advnoise-keep_team"]
 
 
 @pytest.fixture
 def host(monkeypatch):
     """Sixty-four cores, of which the container may use four. Returns what `share` then does."""
-    done = {"threads": 64, "watches": False}
+    done = {"threads": 64}
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OMP_WAIT_POLICY", "GOMP_SPINCOUNT"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(psutil, "cpu_count", lambda logical=True: 64)
     monkeypatch.setattr(cores.joblib, "cpu_count", lambda: 4)
     monkeypatch.setattr(torch, "get_num_threads", lambda: done["threads"])
     monkeypatch.setattr(torch, "set_num_threads", lambda n: done.update(threads=n))
-    monkeypatch.setattr(threading.Thread, "start", lambda _: done.update(watches=True))
     return done
 
 
 @pytest.mark.parametrize(
-    ("environment", "threads", "watches"),
+    ("environment", "threads"),
     [
-        ({}, 4, True),
-        ({"CPU_CORES": "2"}, 2, True),
-        ({"OMP_NUM_THREADS": "64"}, 64, True),
-        ({"OMP_WAIT_POLICY": "active"}, 4, False),
+        ({}, 4),
+        ({"CPU_CORES": "2"}, 2),
+        ({"OMP_NUM_THREADS": "64"}, 64),
     ],
 )
 def test_threads_follow_the_quota_unless_the_user_has_set_them(
-    host, monkeypatch, environment, threads, watches
+    host, monkeypatch, environment, threads
 ):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     cores.share.__wrapped__()
-    assert host == {"threads": threads, "watches": watches and sys.platform == "linux"}
+    assert host == {"threads": threads}
+
+
+@pytest.mark.parametrize("policy", ["", "active"])
+def test_the_machine_is_watched_only_while_a_run_is_under_way(host, monkeypatch, policy):
+    monkeypatch.setenv("OMP_WAIT_POLICY", policy)
+    cores.share.cache_clear()
+    before = set(threading.enumerate())
+    steps = advnoise.stream(grey(), "one", model=linear())
+    assert set(threading.enumerate()) <= before
+    watched = {any(t not in before for t in threading.enumerate()) for s in steps if not s.last}
+    assert watched == {sys.platform == "linux" and not policy}
+    advnoise.attack(grey(), "one", model=linear())
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_thread_count_given_to_torch_stays(host):
@@ -75,7 +88,7 @@ def test_threads_outnumber_the_cores_only_while_others_need_ours(
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the spinning is GNU OpenMP's")
 def test_a_busy_program_is_noticed():
-    loads = cores.taken_by_others(psutil.Process().cpu_affinity())
+    loads = cores.taken_by_others(psutil.Process().cpu_affinity(), threading.Event())
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
             assert any(next(loads) > cores.CROWDED for _ in range(100))

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from advnoise.models.torch_internals import operator
+
 ZERO = 128
 """The input is unsigned. Told of its zero, oneDNN would sum the weights again at every call, so
 the border and the bias that make up for it are made here."""
@@ -26,8 +28,8 @@ def convolution(
     bias, zeros = -ZERO * levels.sum((1, 2, 3)) * steps, torch.zeros(len(steps), dtype=torch.long)
     (top, left), geometry = padding, ([1, 1], [0, 0], dilation, 1)
     shape = [*example.shape[:2], example.shape[2] + 2 * top, example.shape[3] + 2 * left]
-    packed = torch.ops.onednn.qconv_prepack(levels.to(torch.int8), steps, 1.0, 0, *geometry, shape)
-    convolve, middle = torch.ops.onednn.qconv2d_pointwise.default, torch.tensor(ZERO + 0.5)
+    packed = operator("pack int8")(levels.to(torch.int8), steps, 1.0, 0, *geometry, shape)
+    convolve, middle = operator("int8 convolution"), torch.tensor(ZERO + 0.5)
 
     def run(batch: Tensor) -> Tensor:
         values = batch.movedim(1, -1).contiguous()

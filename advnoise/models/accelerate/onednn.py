@@ -13,9 +13,9 @@ from torch import Tensor, nn
 
 from advnoise.models.accelerate import int8
 from advnoise.models.accelerate.layers import Call
+from advnoise.models.torch_internals import operator
 
 Kernel = Callable[[Tensor], Tensor]
-_ops = torch.ops.mkldnn
 _NOTHING_FUSED: tuple[str, list[float], str] = ("none", [], "")
 
 
@@ -26,7 +26,7 @@ def available() -> bool:
 
 def has_bfloat16() -> bool:
     """Whether the processor multiplies bfloat16 itself; emulated, it is slower than float32."""
-    return torch.cpu._is_avx512_bf16_supported() and _ops._is_mkldnn_bf16_supported()
+    return torch.cpu.get_capabilities()["avx512_bf16"] and operator("has bfloat16")()
 
 
 def fits(layer: nn.Module) -> bool:
@@ -82,14 +82,14 @@ def _channels_last(tensor: Tensor) -> Tensor:
 
 
 def _linear(weight: Tensor, bias: Tensor | None, example: Tensor) -> Kernel:
-    packed = _ops._reorder_linear_weight(weight.contiguous(), example[..., 0].numel())
-    run = _ops._linear_pointwise.default
+    packed = operator("pack linear")(weight.contiguous(), example[..., 0].numel())
+    run = operator("linear")
     return lambda batch: run(batch.contiguous(), packed, bias, *_NOTHING_FUSED)
 
 
 def _convolution(weight: Tensor, bias: Tensor | None, example: Tensor, *geometry: Any) -> Kernel:
-    packed = _ops._reorder_convolution_weight(_channels_last(weight), *geometry, example.shape)
-    run = _ops._convolution_pointwise.default
+    packed = operator("pack convolution")(_channels_last(weight), *geometry, example.shape)
+    run = operator("convolution")
     return lambda batch: run(_channels_last(batch), packed, bias, *geometry, *_NOTHING_FUSED)
 
 
@@ -108,10 +108,8 @@ def _transposed(
         return _transposed_to_rgb(weight, call, padding, stride[0])
     extra = [(call.input.shape[2 + i] + 2 * padding[i] - reach[i] - 1) % stride[i] for i in (0, 1)]
     geometry = padding, extra, stride, dilation, groups
-    packed = _ops._reorder_convolution_transpose_weight(
-        _channels_last(weight), *geometry, call.output.shape
-    )
-    run = _ops._convolution_transpose_pointwise.default
+    packed = operator("pack transposed")(_channels_last(weight), *geometry, call.output.shape)
+    run = operator("transposed")
     return lambda batch: run(_channels_last(batch), packed, None, *geometry, *_NOTHING_FUSED)
 
 

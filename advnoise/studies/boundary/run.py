@@ -16,6 +16,7 @@ from advnoise.methods.settings import Setting
 from advnoise.models import digits
 from advnoise.models.catalogue import known_labels
 from advnoise.models.classifier import Classifier
+from advnoise.models.cores import making_way
 from advnoise.models.loading import Model, load_model
 from advnoise.models.matching import aims_by_model
 from advnoise.noise.perturbation import Perturbation
@@ -74,7 +75,8 @@ def planes(
     found, known = survey.goal.probability(survey.result_logits), report.models[member].probability
     if not (model.random or math.isclose(found, known, abs_tol=SAME_PROBABILITY)):
         raise other
-    return survey.planes()
+    with making_way():
+        yield from survey.planes()
 
 
 def _names(report: Report) -> str:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torchvision.transforms.functional import to_pil_image
 
+from advnoise.models.cores import making_way
 from advnoise.studies.evaluation.ball import BALLS
 from advnoise.studies.evaluation.rounds import attack
 from advnoise.studies.evaluation.seeding import seeded
@@ -57,7 +58,7 @@ class Outcome:
 
 def run_batch(subject: Subject, batch: Batch) -> Outcome:
     seed = int(batch.digest[:8], 16)
-    with torch.enable_grad(), seeded(subject.classifier, seed):
+    with making_way(), torch.enable_grad(), seeded(subject.classifier, seed):
         photos = torch.tensor(batch.levels).float()
         truth = torch.zeros(len(photos), len(subject.classifier.labels), dtype=torch.bool)
         for row, indices in zip(truth, batch.labels, strict=True):

@@ -14,6 +14,7 @@ from advnoise.methods.goal import Goal
 from advnoise.models.accelerate.smoothing import softened
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import Classifier
+from advnoise.models.cores import making_way
 from advnoise.models.labels import Aim, Classes
 from advnoise.models.matching import aims_by_model
 from advnoise.studies.stickers.canvas import Canvas, as_sticker
@@ -62,12 +63,13 @@ class Training:
         draw, photos = random.Random(self.settings.seed), self._photos.training
         cycle = itertools.islice(itertools.cycle(photos), max(BACKGROUNDS, len(photos)))
         backgrounds = [self._scenes.part_of(photo, draw) for photo in cycle]
-        for done in range(self.settings.iterations):
-            left = 1 - done / self.settings.iterations
-            across = min(3 if left > 1 - CROWDED_UNTIL else 2, int(1 / self.settings.size))
-            self._step(self._scenes.draw(draw.choice(backgrounds), draw, across), left)
-            self.iteration = done + 1
-            yield self.iteration
+        with making_way():
+            for done in range(self.settings.iterations):
+                left = 1 - done / self.settings.iterations
+                across = min(3 if left > 1 - CROWDED_UNTIL else 2, int(1 / self.settings.size))
+                self._step(self._scenes.draw(draw.choice(backgrounds), draw, across), left)
+                self.iteration = done + 1
+                yield self.iteration
 
     def image(self, side: int = SAVED_SIDE) -> Image.Image:
         return as_sticker(self._canvas.pixels, side)

@@ -21,7 +21,7 @@ from advnoise.models.labels import ANY_OTHER, Labels
 from advnoise.options import RULES, SCREENSHOTS
 from advnoise.ui.page.shelf import Shelf
 from advnoise.ui.server import zerogpu
-from advnoise.ui.server.request import Request, find_photo, photo_gone
+from advnoise.ui.server.request import Request, photo_gone
 from advnoise.ui.server.site import Site
 
 SURVIVE = {"As saved": False, "Survive sharing": True, "Survive screenshots": SCREENSHOTS}
@@ -162,7 +162,7 @@ class Form:
         photo = self.asked.photo
         if photo.source is None:
             raise InputError(photo.problem or f'"{photo.name}" is still being uploaded.')
-        if path := find_photo(photo.source, self.site.storage):
+        if path := self.site.find_photo(photo.source):
             return path
         raise photo_gone(photo.name)
 

@@ -7,30 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from gradio.context import LocalContext
 
 from advnoise.errors import InputError
 from advnoise.ui.page.asked import Asked, Form
-from advnoise.ui.server import tasks, zerogpu
+from advnoise.ui.server import gradio_internals, tasks, zerogpu
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.request import (
     EXAMPLES_BY_SOURCE,
     UPLOAD_IT,
     Request,
-    find_photo,
     photo_gone,
 )
 from advnoise.ui.server.site import Site
 
 Answer = tuple[str | None, dict[str, Any]]
-
-
-class Blocks(gr.Blocks):
-    def validate_inputs(self, block_fn: Any, inputs: list[Any]) -> None:
-        """Lets a call that lists its values by position leave out the last ones."""
-        if block_fn.api_name == "attack":
-            inputs += [None] * (len(block_fn.inputs) - len(inputs))
-        super().validate_inputs(block_fn, inputs)
 
 
 def build(site: Site, blocks: gr.Blocks) -> None:
@@ -50,7 +40,7 @@ def build(site: Site, blocks: gr.Blocks) -> None:
 
         `photo` is handle_file("your photo.jpg"), or an example. Returns the file and its figures.
         """
-        call = blocks._queue.event_ids_to_events[LocalContext.event_id.get() or ""]
+        wanted = gradio_internals.is_awaited(blocks)
         aim = (
             name.strip() or None if isinstance(name, str) else name for name in (target, true_label)
         )
@@ -60,7 +50,7 @@ def build(site: Site, blocks: gr.Blocks) -> None:
             request = Request.checked(
                 menu, path, menu.first, *aim, method=method or usual_method, **settings
             )
-            return _answer(site, request, Client.of(http, http.session_hash), lambda: call.alive)
+            return _answer(site, request, Client.of(http, http.session_hash), wanted)
         except InputError as error:
             raise gr.Error(str(error), print_exception=False) from None
 
@@ -80,7 +70,7 @@ def build(site: Site, blocks: gr.Blocks) -> None:
 
 def _sent_photo(sent: Any, site: Site) -> Path:
     source = sent.get("path") if isinstance(sent, dict) else sent
-    if path := find_photo(source, site.storage):
+    if path := site.find_photo(source):
         return path
     if site.storage.holds(source):
         raise photo_gone(Path(str(source)).name)

@@ -17,6 +17,7 @@ from advnoise.ui.page.studies import STUDIES
 from advnoise.ui.page.visitors import Visitors
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import markup
+from advnoise.ui.server.gradio_internals import Blocks
 from advnoise.ui.server.site import Site
 
 HEADER = (
@@ -31,7 +32,7 @@ CREDITS = (
 
 
 def build(site: Site) -> gr.Blocks:
-    with endpoint.Blocks(title="advnoise", analytics_enabled=False, fill_width=True) as blocks:
+    with Blocks(title="advnoise", analytics_enabled=False, fill_width=True) as blocks:
         wiring, screen = Wiring(Visitors(site)), Screen()
         gr.HTML(HEADER, elem_id="header")
         with gr.Row(elem_id="main"):

@@ -9,15 +9,14 @@ from typing import Any, Self
 from PIL import Image
 
 from advnoise.errors import InputError
+from advnoise.images import decoded
 from advnoise.images.examples import EXAMPLES, FOLDER
-from advnoise.images.photo import Loaded
+from advnoise.images.photo import Loaded, read_photo
 from advnoise.methods import find_method, settings
 from advnoise.models.catalogue import DEFAULT_MODEL, MODELS_IN_MEMORY
 from advnoise.models.labels import Aim, Labels, Target
 from advnoise.options import Options, flag
-from advnoise.ui.server.decoding import read_upload
 from advnoise.ui.server.menu import Chosen, Menu
-from advnoise.ui.server.storage import Storage
 
 EXAMPLES_BY_SOURCE = {f"example:{path.stem}": path for path in EXAMPLES}
 UPLOAD_IT = (
@@ -33,22 +32,15 @@ def photo_gone(name: str) -> InputError:
 
 
 def loaded_photo(path: Path) -> Loaded:
-    if not path.exists():  # it can expire while its job waits
-        raise photo_gone(path.name)
-    return read_upload(path)
+    """For a path that `Site.find_photo` gave."""
+    try:
+        return read_photo(path) if path in EXAMPLES else decoded.read(path)
+    except FileNotFoundError:  # it can expire while its job waits
+        raise photo_gone(path.name) from None
 
 
 def open_photo(path: Path) -> Image.Image:
     return loaded_photo(path).picture
-
-
-def find_photo(source: object, storage: Storage) -> Path | None:
-    """An example, or an upload that is still there."""
-    if not isinstance(source, str):
-        return None
-    if storage.holds(source):
-        return Path(source) if Path(source).is_file() else None
-    return EXAMPLES_BY_SOURCE.get(source)
 
 
 @dataclass(frozen=True)

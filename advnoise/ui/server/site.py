@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from advnoise.ui.server.clients import Client
+from advnoise.ui.server.decoding import Decoders
 from advnoise.ui.server.downloads import Downloads
 from advnoise.ui.server.menu import Chosen, Menu
+from advnoise.ui.server.request import EXAMPLES_BY_SOURCE
 from advnoise.ui.server.storage import Storage
 from advnoise.ui.server.worker import Ticks, Worker
 
@@ -18,7 +21,17 @@ class Site:
     worker: Worker
     black_box_worker: Worker | None = None
     """For jobs that wait on the owner's black box, so that a call which hangs stalls no others."""
+    decoders: Decoders = field(default_factory=Decoders)
     downloads: Downloads = field(default_factory=Downloads)
+
+    def find_photo(self, source: object) -> Path | None:
+        """An example, or an upload that is still there. That is decoded now, off the worker."""
+        if not (isinstance(source, str) and self.storage.holds(source)):
+            return EXAMPLES_BY_SOURCE.get(str(source))
+        if not Path(source).is_file():
+            return None
+        self.decoders.decode(Path(source))
+        return Path(source)
 
     def watch(self, events: Iterator[Any], client: Client, models: Sequence[Chosen]) -> Ticks:
         """Have the worker run a task, once the models that it needs are there."""

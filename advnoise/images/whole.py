@@ -1,0 +1,77 @@
+"""Decoding all of a picture or none. Left alone, the decoders paint over what a file lacks."""
+
+import contextlib
+import random
+import re
+
+from PIL import Image, ImageFile
+
+from advnoise.images.limits import Damaged, Unsupported
+from advnoise.images.pillow_internals import load_strictly
+
+_END = b"\xff\xd9"
+_READ_AHEAD = b"\xff\x00" * 8
+"""What libjpeg reads past a scan's end: all ones, which is no Huffman code."""
+_FILLER = b"".join(bytes(range(254 - n, 0, -7)) + bytes([0xFF, 0xD0 + n]) for n in range(8)) * 2
+"""Unlike the zeros that libjpeg makes up, also after each restart marker."""
+_ARITHMETIC = re.compile(rb"\xff[\xc9\xca]\0[\x0b\x11\x14]\x08")
+_UNREADABLE = re.compile(rb"\xff[\xc5-\xc7\xcb\xcd-\xcf]\0[\x0b\x11\x14]\x08")
+"""Frame headers of rare codings, which Pillow does not tell from the usual ones."""
+_LAST_SCAN = re.compile(rb"(?s)\xff\xda\0\x08\x01(.)..\x3f[\0\x10]")
+"""The header of the scan that finishes a channel of a progressive picture."""
+
+
+def load_png(image: ImageFile.ImageFile) -> None:
+    """Where a well-formed stream ends early, Pillow leaves the last rows as they were."""
+    width, height = image.size
+    marks = Image.frombytes(image.mode, (width, 1), random.Random(0).randbytes(4 * width))
+    rows = [(0, y, width, y + 1) for y in (height - 2, height - 1)]  # interlacing ends on either
+    canvas = Image.new(image.mode, image.size, None)
+    for row in rows:
+        canvas.paste(marks, row)
+    load_strictly(image, onto=canvas)
+    if any(image.crop(row).tobytes() == marks.tobytes() for row in rows):
+        raise Damaged
+
+
+def jpeg(header: ImageFile.ImageFile, data: bytes) -> Image.Image:
+    """libjpeg paints grey when it meets the end marker early, but reports running out of data."""
+    assert header.fp
+    data = data.rstrip(b"\0")  # an unfinished download ends in zeros
+    ended = data.endswith(_END)
+    body = data.removesuffix(_END if ended else _END[:1])
+    raw_mode = "CMYK;I" if header.mode == "CMYK" else header.mode
+
+    def decoded(ending: bytes) -> Image.Image:
+        return Image.frombytes(header.mode, header.size, body + ending, "jpeg", raw_mode, "")
+
+    if _UNREADABLE.search(data, 0, header.fp.tell()):
+        raise Unsupported("a hierarchical or arithmetic lossless JPEG")
+    if _ARITHMETIC.search(data, 0, header.fp.tell()):  # whose scans may end early by design
+        return decoded(_END if ended else b"")
+    if not header.info.get("progressive"):
+        with contextlib.suppress(ValueError):  # a picture in one scan needs no end marker
+            return decoded(_READ_AHEAD if ended else b"")
+    has_every_scan = len(set(_LAST_SCAN.findall(data, header.fp.tell()))) == len(header.mode)
+    picture = decoded(_END if ended or has_every_scan else _READ_AHEAD)
+    # A whole scan ignores what follows it.
+    if not (ended and has_every_scan) and picture != decoded(_FILLER + _END):
+        raise Damaged
+    return picture
+
+
+def check_heif_length(data: bytes) -> None:
+    """libheif passes over the tiles that lie past the file's end, and does not say so."""
+    if found := re.search(rb"(?s)(?<=(.{4}))mdat(.{8})", data[: 2**20]):
+        short, long = map(int.from_bytes, found.groups())
+        if found.start(1) + (long if short == 1 else short) > len(data):
+            raise Damaged
+
+
+def check_heif_tiles(image: Image.Image, data: bytes) -> None:
+    """libheif leaves the tiles of an unfinished download green. The last one is in a corner."""
+    corners = [(x, y, x + 1, y + 1) for x in (0, image.width - 1) for y in (0, image.height - 1)]
+    for corner in corners if data.endswith(bytes(16)) else ():
+        red, green, blue = image.crop(corner).convert("RGB").tobytes()
+        if red == blue == 0 and 70 < green < 160:
+            raise Damaged
