@@ -1,11 +1,13 @@
 """Every tab and follow-up with every kind of model: it works, or is disabled with the reason."""
 
+import json
 import logging
 import shlex
 import sys
 import threading
 from contextlib import closing
 
+import gradio
 import pytest
 import timm
 import torch
@@ -16,17 +18,18 @@ from torch import nn
 
 import advnoise
 from advnoise.cli import main
+from advnoise.ui.page import layout
+from advnoise.ui.server.clients import Client as Visitor
+from advnoise.ui.server.menu import Menu
+from advnoise.ui.server.site import Site
+from advnoise.ui.server.storage import Storage
+from advnoise.ui.server.worker import Worker
 from tests.support import CAT, small_clip
 from tests.ui.visit import LABELS, Visit
 
 BY_GRADIENTS = {"heat", "price", "sticker"}
-TABS = {
-    "Explore": {"heat": ".picture:nth-child(2) img", "figure": "img"},
-    "Compare": {"compare": "table", "price": "table"},
-    "Does it hold?": {"check": "table"},
-    "Why it works": {"boundary": ".measured"},
-    "Stickers": {"sticker": "svg"},
-}
+SIGNS = {"heat": "After: evidence", "figure": "Save as PNG", "compare": "<table", "price": "<table"}
+SIGNS |= {"check": "<table", "boundary": "times as long", "sticker": "The sticker so far"}
 SCRIPT = """
 import advnoise, timm
 module = timm.create_model({tiny!r}, pretrained=True)
@@ -64,40 +67,56 @@ def several(tiny, *_):
 
 def black_box(tiny, *_):
     inner = advnoise.load_model(tiny)
-    return advnoise.BlackBox(lambda some: list(map(inner.see, some)), LABELS), "any other"
+    return advnoise.BlackBox(lambda some: list(map(inner.see, some)), LABELS), "any other class"
+
+
+class Page:
+    """The page's own handlers, which take a fraction of the time without a browser."""
+
+    def __init__(self, site, **record):
+        events = [event for event in layout.build(site).fns.values() if event.fn]
+        self._handlers = {event.outputs[0].elem_id: event.fn for event in events[::-1]}
+        self._hear = next(event.fn for event in events if event.name == "_hear")
+        self._http = gradio.Request(session_hash="one", headers={}, client={"host": "127.0.0.1"})
+        self._record = {"clock": 1, "asked_at": 1, "question": 1, "reason": "run", **record}
+
+    def shown(self):
+        return json.loads(self._hear(json.dumps(self._record), self._http))[1]
+
+    def press(self, part, stop_at="nothing"):
+        """What the part shows in the end. Stop is pressed once it shows `stop_at`."""
+        for drawn in self._handlers[part](json.dumps(self._record), self._http):
+            if stop_at in str(drawn):
+                self._record["stopped_at"] = self._record["clock"] = self._record["clock"] + 1
+                self.shown()
+        return str(drawn)
 
 
 @pytest.mark.parametrize("kind", [phrase, group, one_output, checkpoint, several, black_box])
-def test_each_button_works_or_says_why_not(
-    kind, tiny, launch, browser, tmp_path, monkeypatch, caplog
-):
+def test_each_button_works_or_says_why_not(kind, tiny, tmp_path, monkeypatch, caplog):
     model, target = kind(tiny, tmp_path, monkeypatch)
     monkeypatch.setattr("advnoise.reports.figures.DPI", 20)
-    Image.open(CAT).resize((96, 64)).save(photo := tmp_path / "small.png")
-    with Visit(browser.new_page(), launch(model)) as visit:
-        page = visit.page
-        visit.wait_for_run()
-        visit.upload(photo)
-        visit.aim(target)
-        visit.commands("given in Python")
-        page.click("#run")
-        visit.says("Reached")
-        for tab, panels in TABS.items():
-            visit.tab(tab)
-            for name, sign in panels.items():
-                if kind is black_box and name in BY_GRADIENTS:
-                    expect(page.locator(f"#run-{name}")).to_be_disabled()
-                    visit.shows(f"#{name}", "takes gradients, which this model does not give")
-                    continue
-                page.click(f"#run-{name}")
-                expect(page.locator(f"#{name} :is({sign}, .bad)").first).to_be_visible()
-                page.click("#stop")
-                expect(page.locator(f"#{name} .busy")).to_have_count(0)
-                expect(page.locator(f"#{name} {sign}").first).to_be_visible()
-            if tab == "Does it hold?":
-                assert ("takes gradients" in page.inner_text("#check")) == (kind is black_box)
-        if kind is not black_box:
-            visit.shows("#sticker-verdict", " sees ")
+    monkeypatch.setattr("advnoise.ui.server.worker.TICK_SECONDS", 0.02)
+    with Storage() as storage, closing(Worker()) as worker:
+        site = Site(Menu(model), storage, worker)
+        photo = storage.new_folder(Visitor()) / "small.png"
+        Image.open(CAT).resize((96, 64)).save(photo)
+        page = Page(site, photo={"source": str(photo)}, choices={"target": target})
+        with site.decoders:
+            assert "Reached" in page.press("verdict")
+        for name, sign in SIGNS.items():
+            unable = kind is black_box and name in BY_GRADIENTS
+            assert page.shown()[f"run-{name}"]["interactive"] != unable
+            if unable:
+                assert "takes gradients, which this model" in page.shown()[name]["value"]
+            elif name == "sticker":
+                assert "Save as PDF" in page.press(name, stop_at=sign)
+                assert " sees " in page.press("sticker-pad")
+            else:
+                assert sign in (drawn := page.press(name, stop_at=sign)), drawn
+                assert ("gradients" in drawn) == (
+                    kind is black_box and name in ("check", "compare")
+                )
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
 
 
@@ -114,7 +133,7 @@ def test_a_black_box_that_hangs_or_fails_stalls_no_one_and_keeps_its_secrets(
         over.wait() if mood == ["hanging"] else None
         return list(map(inner.see, pictures))
 
-    monkeypatch.setattr("advnoise.ui.work.models.QUERY_SECONDS", 3)
+    monkeypatch.setattr("advnoise.ui.work.models.QUERY_SECONDS", 1)
     url = launch(advnoise.BlackBox(service, LABELS))
     client = Client(url, verbose=False, download_files=False, analytics_enabled=False)
     with closing(client), Visit(browser.new_page(), url) as visit:
@@ -126,9 +145,10 @@ def test_a_black_box_that_hangs_or_fails_stalls_no_one_and_keeps_its_secrets(
                 client.predict("example:cat", "", api_name="/attack")
             assert "SECRET" in caplog.text
 
+        expect(visit.page.locator("#run-heat")).to_be_disabled()
         mood[0] = "hanging"
         visit.page.click("#run")
-        visit.says("gave no answer in 3 s")
+        visit.says("gave no answer in 1 s")
         monkeypatch.setattr("advnoise.BlackBox._ask_in_time", advnoise.BlackBox._ask)  # for ever
         visit.page.click("#run")
         visit.says("Starting")

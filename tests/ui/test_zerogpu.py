@@ -11,12 +11,13 @@ from gradio_client.exceptions import AppError
 from PIL import Image
 
 import advnoise
+from advnoise.ui.server import zerogpu
 from benchmarks.server import api_client, serving
 from tests.support import CAT
 from tests.ui.visit import Visit
 
 SPACES = '''
-"""Runs a generator in a fork, pickles all that crosses, and has a quota of three calls."""
+"""Runs a generator in a fork, pickles all that crosses, and has a quota of two calls."""
 import multiprocessing, os, pickle
 import gradio, torch
 
@@ -45,7 +46,7 @@ def GPU(duration):
         def parent(*arguments):
             calls.append(duration(*arguments))
             print("asked for", calls[-1], flush=True)
-            if len(calls) > 3:
+            if len(calls) > 2:
                 raise gradio.Error("You have exceeded it.", title="ZeroGPU quota exceeded")
             fork = multiprocessing.get_context("fork")
             queue = fork.Queue()
@@ -64,10 +65,10 @@ def test_runs_cross_the_fork_and_go_on_when_the_quota_is_spent(tiny, browser, tm
     (tmp_path / "spaces.py").write_text(SPACES)
     (tmp_path / "cut.png").write_bytes(CAT.read_bytes()[:9000])
     alone = advnoise.attack(CAT, "zebra", model=tiny)
-    zerogpu = {"PYTHONPATH": f"{tmp_path}{os.pathsep}.", "SPACES_ZERO_GPU": "true"}
-    zerogpu["OMP_NUM_THREADS"] = "2"  # a pool of threads, which no fork inherits
+    settings = {"PYTHONPATH": f"{tmp_path}{os.pathsep}.", "SPACES_ZERO_GPU": "true"}
+    settings["OMP_NUM_THREADS"] = "2"  # a pool of threads, which no fork inherits
     with (
-        serving(tmp_path, "--model", tiny, **zerogpu) as space,
+        serving(tmp_path, "--model", tiny, **settings) as space,
         closing(api_client(space, tmp_path)) as api,
     ):
 
@@ -95,6 +96,19 @@ def test_runs_cross_the_fork_and_go_on_when_the_quota_is_spent(tiny, browser, tm
             visit.tab("A defence")
             visit.shows("#defence", "Fooled at 0.2")
     log = space.log.read_text()
-    usual, single_step = map(int, re.findall(r"asked for (\d+)", log)[:2])
+    single_step, usual = map(int, re.findall(r"asked for (\d+)", log)[:2])
     assert single_step < usual <= 15
     assert "Traceback" not in log
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="ZeroGPU forks")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_refusal_crosses_the_fork_with_its_cause():
+    def task():
+        yield os.getpid()
+        raise advnoise.InputError("the cause")
+
+    events = zerogpu._raising(zerogpu._in_a_fork(task))
+    assert next(events) != os.getpid()
+    with pytest.raises(advnoise.InputError, match="the cause"):
+        next(events)
