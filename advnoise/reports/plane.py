@@ -144,7 +144,7 @@ class Plane:
         if not self.tie:
             return ""
         *most, last = (f'"{one.label}" ({percent(one.probability)})' for one in self.tie)
-        so = "so little noise swaps them" if self.within_tie else "so a swap does not count"
+        so = "and the attack only swapped two" if self.within_tie else "so a swap does not count"
         return f"On the photo itself {', '.join(most)} and {last} are close, {so}."
 
 

@@ -63,7 +63,7 @@ def test_a_swap_between_tied_classes_counts_only_if_the_attack_did_no_more():
 
     model = linear((0.01, 3.0))
     plane = advnoise.boundary(advnoise.attack(grey(), model=model, iterations=8), model)
-    assert "so little noise swaps them" in plane.message
+    assert "the attack only swapped two" in plane.message
     assert plane.crossing is None or plane.crossing.label == "one"
 
 
