@@ -87,7 +87,8 @@ def _heif(data: bytes) -> Stored:
     if not re.search(b"avi[fs]", data[:48]):
         pixels = heif.data  # decoding may change the size, and turns it upright
         image = Image.frombytes(heif.mode, heif.size, pixels, "raw", heif.mode, heif.stride)
-        whole.check_heif_tiles(image, data)
+        if "tiling" in heif.info:
+            whole.check_heif_tiles(image)
         return Stored(image, colour=colour)
     # Pillow gives the AV1 decoder half of its own limit, which is the program's to set.
     if (most := Image.MAX_IMAGE_PIXELS) and width * height > most / 2 and "tiling" not in heif.info:

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import re
+from typing import Any
 
 from PIL import Image, ImageFile
 
@@ -19,6 +20,8 @@ _UNREADABLE = re.compile(rb"\xff[\xc5-\xc7\xcb\xcd-\xcf]\0[\x0b\x11\x14]\x08")
 """Frame headers of rare codings, which Pillow does not tell from the usual ones."""
 _LAST_SCAN = re.compile(rb"(?s)\xff\xda\0\x08\x01(.)..\x3f[\0\x10]")
 """The header of the scan that finishes a channel of a progressive picture."""
+_BLANK_GREENS = (77, 84, 88, 94, 96, 105, 135, 154)
+"""What a YCbCr of zeros gives under BT.601, 709 and 2020, in full and in video range."""
 
 
 def load_png(image: ImageFile.ImageFile) -> None:
@@ -37,9 +40,9 @@ def load_png(image: ImageFile.ImageFile) -> None:
 def jpeg(header: ImageFile.ImageFile, data: bytes) -> Image.Image:
     """libjpeg paints grey when it meets the end marker early, but reports running out of data."""
     assert header.fp
-    data = data.rstrip(b"\0")  # an unfinished download ends in zeros
-    ended = data.endswith(_END)
-    body = data.removesuffix(_END if ended else _END[:1])
+    ended = (end := data.find(_END, header.fp.tell())) >= 0
+    # An unfinished download ends in zeros.
+    body = data[:end] if ended else data.rstrip(b"\0").removesuffix(_END[:1])
     raw_mode = "CMYK;I" if header.mode == "CMYK" else header.mode
 
     def decoded(ending: bytes) -> Image.Image:
@@ -52,7 +55,7 @@ def jpeg(header: ImageFile.ImageFile, data: bytes) -> Image.Image:
     if not header.info.get("progressive"):
         with contextlib.suppress(ValueError):  # a picture in one scan needs no end marker
             return decoded(_READ_AHEAD if ended else b"")
-    has_every_scan = len(set(_LAST_SCAN.findall(data, header.fp.tell()))) == len(header.mode)
+    has_every_scan = len(set(_LAST_SCAN.findall(body, header.fp.tell()))) == len(header.mode)
     picture = decoded(_END if ended or has_every_scan else _READ_AHEAD)
     # A whole scan ignores what follows it.
     if not (ended and has_every_scan) and picture != decoded(_FILLER + _END):
@@ -68,10 +71,10 @@ def check_heif_length(data: bytes) -> None:
             raise Damaged
 
 
-def check_heif_tiles(image: Image.Image, data: bytes) -> None:
-    """libheif leaves the tiles of an unfinished download green. The last one is in a corner."""
-    corners = [(x, y, x + 1, y + 1) for x in (0, image.width - 1) for y in (0, image.height - 1)]
-    for corner in corners if data.endswith(bytes(16)) else ():
-        red, green, blue = image.crop(corner).convert("RGB").tobytes()
-        if red == blue == 0 and 70 < green < 160:
+def check_heif_tiles(image: Image.Image) -> None:
+    """libheif leaves a tile that it cannot decode blank, which shows as a flat green."""
+    sample = image.resize((96, 96), Image.Resampling.NEAREST).convert("RGB")
+    colours: Any = sample.getcolors(96 * 96)
+    for count, (red, green, blue) in colours:
+        if count >= 12 and red == blue == 0 and any(abs(green - g) <= 1 for g in _BLANK_GREENS):
             raise Damaged

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator
 from dataclasses import replace
+from operator import attrgetter
 
 import torch
 from PIL import Image
@@ -95,6 +96,10 @@ class _Search:
         untouched = self._verify(self.kept).sights if encoded or task.met_before else task.clean
         if self.best is None:
             outcome = yield from self._iterate(task.problem(untouched, self.start))
+        if self.start:  # it met a harder goal, so nothing larger should be the result
+            noise = self.grid.noise(self.start)
+            waiting = *self.waiting, Candidate(noise, math.inf, self.grid.l2(noise))
+            self.waiting = sorted(filter(self._would_improve, waiting), key=attrgetter("cost"))
         self._verify_waiting()
         result = self._result(self.best or self._verify(self.kept), outcome)
         yield Step(**vars(result.history[-1]), result=result, noise=result.perturbation, last=True)
@@ -150,7 +155,7 @@ class _Search:
         candidate = Candidate(probe.noise, probe.margin, cost)
         if self.best is None and candidate.margin > self.kept.margin:
             self.kept = candidate
-        if candidate.margin < SLACK or (self.best and cost >= self.kept.cost):
+        if candidate.margin < SLACK or not self._would_improve(candidate):
             return probe
         self.waiting = shortlisted([*self.waiting, candidate])
         near_the_end = iteration > self.options.iterations - CALIBRATE_EVERY // 4
@@ -179,7 +184,10 @@ class _Search:
         """
         noises = (self.grid.rounded(factor * last.noise) for factor in AMPLIFICATIONS)
         louder = (Candidate(noise, math.inf, self.grid.l2(noise)) for noise in noises)
-        return [each for each in louder if self.best is None or each.cost < self.kept.cost]
+        return list(filter(self._would_improve, louder))
+
+    def _would_improve(self, candidate: Candidate) -> bool:
+        return self.best is None or candidate.cost < self.kept.cost
 
     def _verify(self, candidate: Candidate) -> Verdict:
         verdict = self.task.verify(candidate.noise)

@@ -54,7 +54,9 @@ def test_only_the_end_marker_is_missing(name, missing):
     assert error_of(FILES[name][:-missing], Image.open(io.BytesIO(FILES[name]))) == 0
 
 
-@pytest.mark.parametrize("ending", [b"\xff\xd9", bytes(9000)], ids=["end marker", "zeros"])
+@pytest.mark.parametrize(
+    "ending", [b"\xff\xd9", b"\xff\xd9\r\n", bytes(9000)], ids=["end marker", "trailer", "zeros"]
+)
 @pytest.mark.parametrize("name", JPEGS)
 def test_a_jpeg_that_lacks_rows_is_refused_however_it_ends(name, ending):
     cut = JPEGS[name].index(b"\xff\xda") + 40
@@ -62,11 +64,19 @@ def test_a_jpeg_that_lacks_rows_is_refused_however_it_ends(name, ending):
         load_photo(JPEGS[name][:cut] + ending)
 
 
-def test_a_heic_whose_last_tiles_are_zeros_is_refused():
+def test_a_heic_that_lacks_tiles_is_refused_wherever_they_lie():
     data = FILES["heic tiles"]
-    cut = (data.index(b"mdat") + len(data)) // 2
-    with pytest.raises(InputError, match="cut off"):
-        load_photo(data[:cut].ljust(len(data), b"\0"))
+    start = data.index(b"mdat")
+    quarter = (len(data) - start) // 4
+    zeros_last = data[: -2 * quarter] + bytes(2 * quarter)
+    zeros_inside = data[: start + quarter] + bytes(2 * quarter) + data[start + 3 * quarter :]
+    of_unstated_length = data[: start - 4] + bytes(4) + data[start:]
+    assert load_photo(of_unstated_length).size == (128, 128)
+    for damaged in zeros_last, zeros_inside, of_unstated_length[:-quarter]:
+        with pytest.raises(InputError, match="cut off"):
+            load_photo(damaged)
+    green = Image.new("RGB", (128, 128), "green")
+    assert error_of(encoded(green, "heic", tile_size=64), green) < 2
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "LA", "RGB", "RGBA", "I;16"])

@@ -12,6 +12,8 @@ from torch import nn
 
 import advnoise
 from advnoise.reports.sentences import summary
+from advnoise.search.result import outcomes
+from advnoise.studies.comparisons import price_steps
 from advnoise.studies.grad_cam import grad_cam
 from tests.support import (
     CAT,
@@ -112,3 +114,14 @@ def test_each_finding_without_a_target_is_against_its_own_clean_label():
     findings = advnoise.check(photo, original=photo, model=model)
     assert len({finding.clean.index for finding in findings}) > 1
     assert not any(finding.holds for finding in findings)
+
+
+def test_a_lower_threshold_never_costs_more_even_when_surviving():
+    brightness = nn.Linear(3, 1).requires_grad_(False)  # which every edit keeps
+    brightness.weight[:], brightness.bias[:] = 400, -620
+    module = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), brightness)
+    model = advnoise.Classifier(module, **ON_PIXELS)
+    steps = price_steps(grey(), model, model.labels.aim(1), survive=True)
+    sizes = [result.l2 for result in outcomes(steps) if result.success]
+    assert len(sizes) == 6
+    assert sizes == sorted(sizes, reverse=True)

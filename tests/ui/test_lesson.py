@@ -76,6 +76,13 @@ def test_on_a_phone_every_tab_is_in_reach_and_a_digit_can_be_drawn_by_touch(brow
         for tab in page.get_by_role("tab").all():
             expect(tab).to_be_in_viewport(ratio=0.99)
 
+        visit.tab("Why it works")
+        expect(page.locator("#run-boundary")).to_be_in_viewport(ratio=1)
+        assert (
+            page.locator("#run-boundary").bounding_box()["y"]
+            < page.locator("#photo").bounding_box()["y"]
+        )
+
         visit.tab("A defence")
         verdicts = page.locator("#defence .notice")
         expect(verdicts).to_contain_text(["Fooled at 0.2: the 3 is", "Holds at 0.2: still 3"])

@@ -53,6 +53,8 @@ def test_a_sticker_forms_is_placed_and_is_saved(visit, tiny):
 
     visit.aim("goldfish")
     shows_the_verdict_on(COFFEE, 0.15)
+    visit.press("Make a sticker")  # and leave it unfinished, which must not cost the first
+    visit.shows("#sticker", "Iteration ")
     page.reload()
     visit.says("Press Run")
     visit.tab("Stickers")

@@ -15,6 +15,7 @@ def test_a_study_applies_the_settings_and_lasts_until_its_own_inputs_change(visi
     visit.tab("Compare")
     page.click("#run-price")
     expect(page.locator("#price .cards .picture")).to_have_count(len(THRESHOLDS))
+    expect(page.locator("#price .busy")).to_have_count(0)
     assert page.locator("#price .values text").all_text_contents() == visit.column("#price", "L2")
 
     visit.number("Threshold").fill("0.6")
@@ -44,13 +45,23 @@ def test_a_study_applies_the_settings_and_lasts_until_its_own_inputs_change(visi
     expect(page.locator("#compare table")).to_have_count(0)
     visit.number("Threshold").fill("0.6")
     expect(page.locator("#compare table")).to_have_count(1)
+    visit.tab("Explore")
+    visit.choose("Method", "fgsm")  # which cannot survive, and has no say in a study
+    expect(visit.box("Survive sharing")).to_be_disabled()
+    visit.tab("Compare")
+    expect(visit.box("Survive sharing")).to_be_checked()
+    expect(page.locator("#compare table")).to_have_count(1)
 
     visit.box("As saved").check()
     page.click("#run-price")
     visit.shows("#price", "format jpeg")
     visit.number("Threshold").fill("0.7")
     expect(page.locator("#price .cards .picture")).to_have_count(len(THRESHOLDS))
+    page.get_by_label("PNG", exact=True).check()  # as at first, though it had not been chosen
+    expect(page.locator("#price")).not_to_contain_text("format jpeg")
+    expect(page.locator("#price .cards .picture")).to_have_count(len(THRESHOLDS))
     page.click("#example-coffee")
+    expect(page.get_by_text("Using coffee.png")).to_be_visible()
     expect(page.locator("#price table")).to_have_count(0)
 
     visit.choose("Model", "ResNet-18")

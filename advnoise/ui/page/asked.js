@@ -64,6 +64,7 @@ const advnoise = (window.advnoise = {});
     const html = (id) => document.getElementById(id)?.innerHTML ?? sent[id] ?? "";
     const parts = ["verdict", ...Object.keys(shown.subjects)];
     asked.showed = parts.filter((id) => html(id).includes('<div class="work">'));
+    if (document.querySelector("#verdict .running")) asked.showed.push("run");
     remember();
   });
 
@@ -80,7 +81,7 @@ const advnoise = (window.advnoise = {});
       }
       drawScripted();
       const page = crypto.getRandomValues(new Uint32Array(4)).join("-");
-      ask("load", { shortcut: null, question: asked.question, page, showing: {} });
+      ask("load", { shortcut: null, question: asked.question, page, showing: {}, comparing: false });
     },
 
     follow(name, draw) {
@@ -108,7 +109,7 @@ const advnoise = (window.advnoise = {});
       const before = shown;
       if (clock === asked.clock) {
         shown = properties;
-        Object.assign(asked, { showing: shown.subjects, earlier_page: asked.page });
+        Object.assign(asked, { showing: shown.subjects, earlier_page: asked.page, showed: [] });
         for (const name in shown.subjects) sent[name] = shown[name].value ?? sent[name];
         for (const name of Object.keys(scripted)) {
           if (name in asked.choices) asked.choices[name] = shown[name].value ?? asked.choices[name];
@@ -130,6 +131,11 @@ const advnoise = (window.advnoise = {});
       if (matchMedia("(max-width: 900px)").matches) {
         document.getElementById("actions").scrollIntoView({ behavior: "smooth" });
       }
+    },
+
+    openTab(id) {
+      const comparing = id === "compare-tab";
+      if (shown && comparing !== asked.comparing) act({ comparing });
     },
 
     stop: () => act({ stopped_at: asked.clock + 1, shortcut: null }),

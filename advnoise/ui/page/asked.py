@@ -6,7 +6,7 @@ follows their choices.
 """
 
 import contextlib
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,13 +18,17 @@ from advnoise.errors import InputError
 from advnoise.images.examples import FIRST_EXAMPLE, FIRST_TARGET
 from advnoise.methods import METHODS, Method, able_methods
 from advnoise.models.labels import ANY_OTHER, Labels
-from advnoise.options import RULES, SCREENSHOTS
+from advnoise.options import RULES, SCREENSHOTS, Options
 from advnoise.ui.page.shelf import Shelf
 from advnoise.ui.server import zerogpu
 from advnoise.ui.server.request import Request, photo_gone
 from advnoise.ui.server.site import Site
 
-SURVIVE = {"As saved": False, "Survive sharing": True, "Survive screenshots": SCREENSHOTS}
+SURVIVE: dict[str, bool | str] = {
+    "As saved": False,
+    "Survive sharing": True,
+    "Survive screenshots": SCREENSHOTS,
+}
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,15 @@ class Asked:
     """A way to choose the target, while the server has yet to name it."""
     choices: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
     """By the control's name. Each method has settings of its own, such as "pgd/radius"."""
+    comparing: bool = False
+    """Whether the open tab is Compare, where the chosen method has no say."""
     page: str = ""
     earlier_page: str = ""
     """Secrets of this load of the page, and of the last one that the server answered."""
     showing: dict[str, str] = field(default_factory=dict)
     """Each panel's subject, as far as this load has been told."""
     showed: list[str] = field(default_factory=list)
-    """The parts that held finished work when the page was last left."""
+    """The parts that held work when the page was last left, and "run" if one was under way."""
 
     @classmethod
     def unpacked(cls, packed: str) -> Self:
@@ -140,9 +146,21 @@ class Form:
         choices = self.asked.choices
         options: dict[str, Any] = {name: choices[name] for name in RULES if name in choices}
         options |= {"method": self.method.name, "keep_going": choices.get("stop_early") is False}
-        level = SURVIVE.get(str(choices.get("survive")), False)
-        options["survive"] = self.method.can_survive and level
+        options["survive"] = self.method.can_survive and self.survive
         return options
+
+    @property
+    def survive(self) -> bool | str:
+        """As chosen, whatever the method."""
+        return not self.has_black_box and SURVIVE.get(str(self.asked.choices.get("survive")), False)
+
+    def study_options(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those that are not at their defaults, for work that chooses its own methods."""
+        usual = Options.checked(self.targeted).to_dict()
+        chosen = self.options | {"survive": self.survive}
+        return {
+            name: chosen[name] for name in names if chosen.get(name, usual[name]) != usual[name]
+        }
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -166,12 +184,11 @@ class Form:
             return path
         raise photo_gone(photo.name)
 
-    def request(self, only: list[str] | None = None) -> Request:
-        """With every option and setting, or `only` these options."""
+    def request(self, only: dict[str, Any] | None = None) -> Request:
+        """With every option and setting, or `only` these."""
         if not self.has_labels:
             raise InputError(f"{self.model} is still loading. Ask again in a moment.")
-        asked = self.options | self.settings
-        asked = {name: value for name, value in asked.items() if only is None or name in only}
+        asked = self.options | self.settings if only is None else only
         aim = self.target, self.true_label or None
         return Request.checked(
             self.site.menu, self.photo(), self.model, *aim, also=self.also, **asked

@@ -24,7 +24,7 @@ FOR_STUDIES: dict[str, Any] = {"elem_classes": "for-studies"}
 
 
 def build_main(wiring: Wiring) -> None:
-    widgets.photo_box()
+    widgets.photo_box(wiring)
     widgets.examples()
     with gr.Column(elem_id="aim", min_width=0):
         widgets.class_box(wiring, "target", "Target", lambda form: {"value": form.target})
@@ -124,9 +124,9 @@ def _stop_early(form: Form) -> dict[str, Any]:
 
 
 def _survive(form: Form) -> dict[str, Any]:
-    able = form.method.can_survive
+    able = form.method.can_survive or (form.asked.comparing and not form.has_black_box)
     info = "" if able else f"{form.method.name} cannot do this."
-    level = next(name for name, value in SURVIVE.items() if value == form.options["survive"])
+    level = next(name for name, value in SURVIVE.items() if value == (able and form.survive))
     return {"value": level, "interactive": able, "info": info}
 
 

@@ -94,7 +94,7 @@ class Explore:
             if asked.shortcut in SHORTCUTS:
                 yield from self._pick_target(visitor, form, asked.shortcut)
                 return
-            form.request(only=[])
+            form.request(only={})
         except InputError as error:
             offer = isinstance(error, UnknownClass) and form.targeted
             yield screen.say(str(error), f"bad {OF_THE_SCENE}", TRY_CLIP * offer)
@@ -104,6 +104,9 @@ class Explore:
         yield screen.before_run(visitor, request, request.command(form.labels))
         if asked.question != asked.asked_at and "verdict" in asked.showed:
             yield screen.say(tasks.RESULT_GONE, "bad")
+            return
+        if asked.question != asked.asked_at and "run" in asked.showed:
+            yield screen.say("Leaving the page ended its run. Press Run to start it again.")
             return
         if not form.wants_run:
             yield screen.say(f"Press Run to make the model see {_goal(form)} in this photo.")
@@ -180,7 +183,7 @@ class Explore:
                         if events
                         else {}
                     )
-                    yield plots | screen.say((waiting or doing) + note, "busy")
+                    yield plots | screen.say((waiting or doing) + note, "busy running")
             yield screen.say(STOPPED, "bad")
         finally:
             if visitor.run is None or visitor.run.folder != folder:

@@ -2,6 +2,7 @@
 
 from functools import partial
 from importlib import resources
+from typing import cast
 
 import gradio as gr
 from PIL import ImageOps
@@ -15,7 +16,7 @@ from advnoise.ui.page.screen import Screen
 from advnoise.ui.page.stickers import Stickers
 from advnoise.ui.page.studies import STUDIES
 from advnoise.ui.page.visitors import Visitors
-from advnoise.ui.page.wiring import Wiring
+from advnoise.ui.page.wiring import Wiring, in_browser
 from advnoise.ui.render import markup
 from advnoise.ui.server.gradio_internals import Blocks
 from advnoise.ui.server.site import Site
@@ -42,7 +43,7 @@ def build(site: Site) -> gr.Blocks:
                 controls.build_more(wiring)
             with gr.Column(elem_id="views"):
                 screen.lay_out_outcome()
-                with gr.Tabs(overflow_behavior="wrap"):
+                with gr.Tabs(overflow_behavior="wrap") as tabs:
                     tab = partial(gr.Tab, render_children=True)
                     with tab("Explore", elem_id="explore-tab"):
                         screen.lay_out_run(wiring)
@@ -58,6 +59,8 @@ def build(site: Site) -> gr.Blocks:
                         followups.build_boundary(wiring)
                     with tab("A defence", elem_id="defence-tab") as defence:
                         Defence(wiring, defence)
+        for each in cast(list[gr.Tab], tabs.children):
+            in_browser(each.select, f"() => advnoise.openTab('{each.elem_id}')")
         gr.HTML(CREDITS, elem_id="credits")
         Explore(wiring, screen)
         wiring.finish(blocks)

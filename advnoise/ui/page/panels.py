@@ -101,6 +101,8 @@ class Panel:
                         break
                     if any(events):
                         drawn = markup.work(note + self.draw(visitor, found)) if found else ""
+                    if any(events) and found:  # a reload can end this at any moment
+                        form.shelf.put(self.name, key, Work(STOPPED + drawn, found[-1], False))
                     if visitor.stopped_since(form.asked.clock) and not self.stops:
                         ending = STOPPED
                         break
@@ -108,5 +110,5 @@ class Panel:
         except InputError as error:
             ending = markup.notice(str(error), "bad")
         if drawn and found:
-            form.shelf.put(self.name, key, Work(ending + drawn, found[-1]))
+            form.shelf.put(self.name, key, Work(ending + drawn, found[-1], not ending))
         yield ending + drawn if self._key(visitor.latest) == key else self._content(visitor.latest)

@@ -5,6 +5,9 @@ advnoise.photoBox = (element, maxBytes) => {
   const remark = element.querySelector("p");
   const session = Math.random().toString(36).slice(2); // for a share of the server's disk
 
+  const name = element.querySelector(".name"); // for the tabs that do not show the photo
+  advnoise.follow("photo", ({ value }) => (name.textContent = `Using ${value}`));
+
   async function send(file) {
     if (file.size > maxBytes) {
       const size = (Math.ceil(file.size / 1e5) / 10).toFixed(1); // up, to stay over the limit

@@ -11,6 +11,7 @@ class Work:
     html: str
     last: Any
     """The job's latest event."""
+    finished: bool
 
 
 @dataclass
@@ -22,5 +23,8 @@ class Shelf:
         return self.by_panel.get(panel, {}).get(subject)
 
     def put(self, panel: str, subject: str, work: Work) -> None:
+        """Unfinished work never takes the place of finished work."""
+        if (kept := self.get(panel, subject)) and kept.finished and not work.finished:
+            return
         others = [each for each in self.by_panel.get(panel, {}).items() if each[0] != subject]
         self.by_panel[panel] = dict([*others, (subject, work)][-KEPT_FOR_A_PANEL:])

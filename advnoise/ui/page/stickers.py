@@ -50,7 +50,7 @@ class Stickers:
     def _train(self, visitor: Visitor, form: Form) -> Ticks:
         if form.asked.shortcut:
             raise InputError("The target is still being chosen. Ask again in a moment.")
-        request = form.request(only=[])
+        request = form.request(only={})
         target_of(form.labels, form.target)
         folder = self._site.storage.new_folder(visitor.client)
         # Drawing the scenes and measuring take about as long again as the gradients.
@@ -89,7 +89,7 @@ class Stickers:
         work = self._panel.work(form)
         if not (work and isinstance(work.last, stickers.Made)):
             raise InputError("Make a sticker first.")
-        request = form.request(only=[])
+        request = form.request(only={})
         job = zerogpu.run(task, request, work.last.folder, *_where(form))
         return self._site.watch(job, visitor.client, request.models)
 

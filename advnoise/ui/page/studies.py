@@ -36,7 +36,7 @@ class Study:
         def start(visitor: Visitor, form: Form) -> Ticks:
             if form.asked.shortcut:
                 raise InputError("The target is still being chosen. Ask again in a moment.")
-            request = form.request(only=self.options)
+            request = form.request(form.study_options(self.options))
             folder = wiring.site.storage.new_folder(visitor.client)
             task = zerogpu.run(self.task, request, folder, gradients=self.gradients)
             return wiring.site.watch(task, visitor.client, request.models)
@@ -46,7 +46,7 @@ class Study:
             self.key,
             start,
             lambda _, outcomes: self.draw(outcomes),
-            lambda form: (form.scene, [form.options.get(name) for name in self.options]),
+            lambda form: (form.scene, form.study_options(self.options)),
             self.by_gradients,
         )
         panel.lead(self.about, self.action)
@@ -118,8 +118,11 @@ def _prices(outcomes: Sequence[Finished]) -> str:
     rows = [(f"{report.options.threshold:g}", *tables.outcome_row(report)) for report in reports]
     cards = [_card(o, f"Threshold {o.report.options.threshold:g}", False) for o in ordered]
     under = ", ".join([reports[0].options.method, *markup.unusual(reports[0].options)])
+    flat = " The curve is flat where surviving takes more noise than the threshold does."
     return (
-        markup.paragraph(f"Each at its own threshold, with: {under}.")
+        markup.paragraph(
+            f"Each at its own threshold, with: {under}." + flat * bool(reports[0].options.survive)
+        )
         + markup.side_by_side(curve, style="narrow")
         + markup.table(("Threshold", *tables.outcome_headings(reports[0].aim)), rows)
         + f"<p>The noise ×{pictures.MAGNIFICATION}:</p>"

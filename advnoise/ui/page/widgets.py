@@ -22,6 +22,7 @@ _PHOTO_BOX = """
 <button type="button" class="camera">Take a photo</button>
 <input type="file" accept="image/*,.heic,.heif,.avif,.tif,.tiff" hidden>
 <p role="status"></p>
+<p class="name"></p>
 """
 _CLASS_BOX = """
 <label for="{name}-text">{label}</label>
@@ -32,7 +33,8 @@ _CLASS_BOX = """
 """
 
 
-def photo_box() -> None:
+def photo_box(wiring: Wiring) -> None:
+    wiring.script_follower("photo", lambda form: {"value": form.asked.photo.name})
     gr.HTML(_PHOTO_BOX, js_on_load=f"advnoise.photoBox(element, {MAX_BYTES})", elem_id="photo")
 
 
