@@ -53,7 +53,8 @@ def classify(
             options.complain_of(photo, error, as_json)
             status = options.BAD_INPUT
             continue
-        classifier = noting_conversion(advnoise.load_model(model), loaded)
+        classifier = options.load(model)
+        classifier = noting_conversion(classifier, loaded)
         try:
             top = advnoise.classify(loaded, classifier)
         except InputError as error:

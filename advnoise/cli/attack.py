@@ -64,7 +64,7 @@ def attack(
             options.complain_of(photo, error, as_json)
             counts["failed"] += 1
             continue
-        advnoise.load_model(model)  # apart, so that a model that cannot be had ends the command
+        options.load(model)  # apart, so that a model that cannot be had ends the command
         try:
             result, interrupted = _watch(partial(start, picture), photo.name, run.iterations)
         except Exception as error:

@@ -1,5 +1,6 @@
 """Options and ways of printing that the commands share."""
 
+import gc
 import inspect
 import json
 import sys
@@ -71,10 +72,19 @@ def with_model(command: Command) -> Command:
         context = copy_context()
         context.run(_json_stream.set, sys.stdout)
         with redirect_stdout(sys.stderr if rest.get("as_json") else sys.stdout):
-            loaded = advnoise.load_model([first, *more], **given).changed(source=source)
+            loaded = load([first, *more], **given).changed(source=source)
             return context.run(command, model=loaded, **rest)
 
     return _in_place_of(command, run, added)
+
+
+def load(model: Model, **given: Any) -> Model:
+    """With the collector paused, which would spend a second on torch's objects, that all stay."""
+    gc.disable()
+    try:
+        return advnoise.load_model(model, **given)
+    finally:
+        gc.enable()
 
 
 def _as_typed(given: dict[str, Any]) -> Iterator[str]:
