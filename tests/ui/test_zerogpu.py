@@ -1,4 +1,4 @@
-"""ZeroGPU, against a stand-in for its package that behaves as the source of `spaces` 0.51 does."""
+"""ZeroGPU, against a stand-in for its package that behaves as the source of `spaces` 0.53 does."""
 
 import os
 import re
@@ -19,7 +19,10 @@ from tests.ui.visit import Visit
 SPACES = '''
 """Runs a generator in a fork, pickles all that crosses, and has a quota of two calls."""
 import multiprocessing, os, pickle
-import gradio, torch
+import torch
+
+class ZeroGPUQuotaExceeded(Exception): ...
+class ZeroGPUTaskException(Exception): ...
 
 SERVER, real_grad, calls = os.getpid(), torch.autograd.grad, []
 
@@ -47,13 +50,13 @@ def GPU(duration):
             calls.append(duration(*arguments))
             print("asked for", calls[-1], flush=True)
             if len(calls) > 2:
-                raise gradio.Error("You have exceeded it.", title="ZeroGPU quota exceeded")
+                raise ZeroGPUQuotaExceeded("You have exceeded it.")
             fork = multiprocessing.get_context("fork")
             queue = fork.Queue()
             fork.Process(target=child, args=(pickle.dumps(arguments), queue)).start()
             for event in iter(lambda: queue.get(timeout=60), Ellipsis):
                 if isinstance(event, str):
-                    raise gradio.Error(event, title="ZeroGPU worker error")
+                    raise ZeroGPUTaskException(event)
                 yield event
         return parent
     return decorate

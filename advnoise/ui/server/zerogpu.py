@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
-import gradio as gr
 import torch
 
 from advnoise.errors import InputError
@@ -44,8 +43,10 @@ def run(task: Task, *arguments: Any, gradients: int = 0) -> Iterator[Any]:
         try:
             yield from _raising(_on_gpu(seconds, task, *arguments))
             return
-        except gr.Error as error:
-            spent = "quota" in error.title
+        except InputError:
+            raise
+        except Exception as error:  # classes of its own in `spaces` 0.53, and gr.Error before
+            spent = "quota" in getattr(error, "title", type(error).__name__).lower()
             cause = "Your GPU quota is spent" if spent else "The GPU was not to be had"
             yield OnCpu(f"{cause}, so this is on the CPU, which is slower.")
     yield from _raising(_in_a_fork(task, *arguments))
@@ -57,7 +58,7 @@ def _in_child(device: str, task: Task, *arguments: Any) -> Iterator[Any]:
     try:
         yield from task(*arguments)
     except InputError as error:
-        yield error  # raised, only the name of its class would reach the parent
+        yield error  # raised, it would reach the parent as a failure of the GPU
 
 
 def _raising(events: Iterable[Any]) -> Iterator[Any]:
