@@ -20,7 +20,7 @@ _UNREADABLE = re.compile(rb"\xff[\xc5-\xc7\xcb\xcd-\xcf]\0[\x0b\x11\x14]\x08")
 """Frame headers of rare codings, which Pillow does not tell from the usual ones."""
 _LAST_SCAN = re.compile(rb"(?s)\xff\xda\0\x08\x01(.)..\x3f[\0\x10]")
 """The header of the scan that finishes a channel of a progressive picture."""
-_BLANK_GREENS = (77, 84, 88, 94, 96, 105, 135, 154)
+_BLANK_GREENS = (77, 84, 88, 94, 96, 107, 135, 154)
 """What a YCbCr of zeros gives under BT.601, 709 and 2020, in full and in video range."""
 
 
