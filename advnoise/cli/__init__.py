@@ -53,8 +53,7 @@ def classify(
             options.complain_of(photo, error, as_json)
             status = options.BAD_INPUT
             continue
-        classifier = options.load(model)
-        classifier = noting_conversion(classifier, loaded)
+        classifier = noting_conversion(options.load(model), loaded)
         try:
             top = advnoise.classify(loaded, classifier)
         except InputError as error:

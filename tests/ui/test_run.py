@@ -118,13 +118,15 @@ def test_one_change_starts_one_run_and_drags_end_on_the_last_value(visit):
     assert visit.column("#details", "Threshold")[0] == value
 
 
-def test_leaving_the_page_ends_its_run(visit, server, wait_until):
+@pytest.mark.parametrize("leave", ["close", "reload"])
+def test_leaving_the_page_ends_its_run(visit, server, wait_until, leave):
     visit.number("Iterations").fill("500")
     visit.choose("Model", "ResNet-18")
     visit.commands(RESNET18)
     before = set(server.files.rglob("frame-*"))
     visit.says("Stop now keeps")
     (folder,) = {frame.parent for frame in set(server.files.rglob("frame-*")) - before}
-    visit.page.reload()
-    visit.says("Leaving the page ended its run")
+    getattr(visit.page, leave)()
+    if leave == "reload":
+        visit.says("Leaving the page ended its run")
     wait_until(lambda: not folder.exists())  # a run that went on to its end would keep its files

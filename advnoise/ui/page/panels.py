@@ -101,8 +101,8 @@ class Panel:
                         break
                     if any(events):
                         drawn = markup.work(note + self.draw(visitor, found)) if found else ""
-                    if any(events) and found:  # a reload can end this at any moment
-                        form.shelf.put(self.name, key, Work(STOPPED + drawn, found[-1], False))
+                        if found:  # a reload can end this at any moment
+                            form.shelf.put(self.name, key, Work(STOPPED + drawn, found[-1], False))
                     if visitor.stopped_since(form.asked.clock) and not self.stops:
                         ending = STOPPED
                         break
