@@ -12,31 +12,31 @@ __lazy_modules__ = [
     "advnoise.models.classifier",
     "advnoise.models.loading",
     "advnoise.search.result",
-    "advnoise.studies.boundary.run",
-    "advnoise.studies.check",
-    "advnoise.studies.comparisons",
-    "advnoise.studies.evaluation.result",
-    "advnoise.studies.evaluation.run",
-    "advnoise.studies.stickers.result",
-    "advnoise.studies.stickers.run",
+    "advnoise.explain.boundary.run",
+    "advnoise.explain.check",
+    "advnoise.explain.comparisons",
+    "advnoise.evaluation.result",
+    "advnoise.evaluation.run",
+    "advnoise.stickers.result",
+    "advnoise.stickers.run",
     "advnoise.ui",
 ]
 
 
 from advnoise.api import attack, classify, stream
 from advnoise.errors import InputError
+from advnoise.evaluation.result import Evaluation
+from advnoise.evaluation.run import evaluate
+from advnoise.explain.boundary.run import Boundary, boundary
+from advnoise.explain.check import check
+from advnoise.explain.comparisons import compare, price_of_confidence
 from advnoise.images.photo import load_photo
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import Classifier
 from advnoise.models.loading import load_model
 from advnoise.search.result import Result, Step
-from advnoise.studies.boundary.run import Boundary, boundary
-from advnoise.studies.check import check
-from advnoise.studies.comparisons import compare, price_of_confidence
-from advnoise.studies.evaluation.result import Evaluation
-from advnoise.studies.evaluation.run import evaluate
-from advnoise.studies.stickers.result import Sticker
-from advnoise.studies.stickers.run import sticker
+from advnoise.stickers.result import Sticker
+from advnoise.stickers.run import sticker
 from advnoise.ui import launch
 
 __all__ = [

@@ -5,15 +5,15 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 from advnoise.images.photo import Photo, load_photo
+from advnoise.labels import Prediction, Target
 from advnoise.methods import DEFAULT_METHOD
-from advnoise.methods.settings import Setting
 from advnoise.models.catalogue import DEFAULT_MODEL
 from advnoise.models.conversion import photo_and_model
-from advnoise.models.labels import Prediction, Target
 from advnoise.models.loading import Model, load_model
 from advnoise.options import Options
 from advnoise.search.loop import Stop, search
 from advnoise.search.result import Result, Step, outcomes
+from advnoise.settings import Setting
 
 _TOP = Setting("top", "How many classes to list.", 5, (1, 100_000), (1, 10, 1), whole=True)
 

@@ -7,11 +7,12 @@ shows all follow from the fields of `Options`.
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+from advnoise import settings
 from advnoise.errors import InputError
 from advnoise.images.formats import FORMATS
-from advnoise.methods import METHOD, METHODS, settings
+from advnoise.methods import METHOD, METHODS
 from advnoise.methods.base import SCREENSHOTS
-from advnoise.methods.settings import Choice, Setting, Switch
+from advnoise.settings import Choice, Setting, Switch
 
 Rule = Setting | Switch | Choice
 

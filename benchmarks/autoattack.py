@@ -20,9 +20,10 @@ from torch import Tensor, nn
 from torchvision.transforms import v2
 
 import advnoise
-from advnoise.models import digits, mnist
-from advnoise.models.labels import imagenet
-from advnoise.studies.evaluation.settings import NORMS, spelled
+from advnoise.evaluation.settings import NORMS, spelled
+from advnoise.labels import imagenet
+from advnoise.models import mnist
+from advnoise.models.sources import digits
 from benchmarks import peers, report
 from benchmarks.cases import stock
 

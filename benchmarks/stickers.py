@@ -14,7 +14,7 @@ import torch
 from PIL import Image, ImageEnhance, ImageOps
 
 import advnoise
-from advnoise.studies.stickers.photos import split
+from advnoise.stickers.photos import split
 from benchmarks import peers
 from benchmarks.cases import MODEL, plain_gradient_seconds, probabilities, upright
 from benchmarks.report import table

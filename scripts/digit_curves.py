@@ -9,9 +9,10 @@ import hashlib
 import json
 
 import advnoise
-from advnoise.models import digits, mnist
+from advnoise.evaluation.rounds import REVISION
+from advnoise.models import mnist
+from advnoise.models.sources import digits
 from advnoise.reports.defence import BUDGETS
-from advnoise.studies.evaluation.rounds import REVISION
 
 
 def main() -> None:

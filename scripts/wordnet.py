@@ -1,4 +1,4 @@
-"""Regenerate groups.tsv and plurals.tsv in advnoise/models from WordNet 3.0.
+"""Regenerate groups.tsv and plurals.tsv in advnoise/labels from WordNet 3.0.
 
 python scripts/wordnet.py /usr/share/wordnet
 """
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-MODELS = Path(__file__).parent.parent / "advnoise" / "models"
+LABELS = Path(__file__).parent.parent / "advnoise" / "labels"
 ANIMALS = "05"
 # A second sense counts too if it has this share of the main one's uses, and the same...
 SHARE_FOR_SIBLING = 0.2  # ...hypernym
@@ -68,7 +68,7 @@ def table(folder: Path) -> Iterator[str]:
     """A row for each group, the narrowest first: its words, and its classes."""
     synsets = read_synsets(folder)
     senses = {word: rest[-int(count) :] for word, _, count, *rest in records(folder / "index.noun")}
-    classes = [row[1:9] for row in (MODELS / "imagenet.tsv").read_text("utf-8").splitlines()]
+    classes = [row[1:9] for row in (LABELS / "imagenet.tsv").read_text("utf-8").splitlines()]
     rows = groups(classes, synsets, senses)
     named: Rows = [(list(synsets[offset].uses), (n,)) for n, offset in enumerate(classes)]
     known = {word.lower(): indices for words, indices in reversed(named + rows) for word in words}
@@ -175,4 +175,4 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="The folder that holds data.noun.")
     folder = parser.parse_args().folder
     for name, rows in ("groups.tsv", table(folder)), ("plurals.tsv", plurals(folder)):
-        (MODELS / name).write_text("".join(f"{row}\n" for row in rows), "utf-8", newline="\n")
+        (LABELS / name).write_text("".join(f"{row}\n" for row in rows), "utf-8", newline="\n")

@@ -17,9 +17,9 @@ from advnoise.cli.evaluate import evaluate
 from advnoise.cli.sticker import sticker
 from advnoise.errors import InputError
 from advnoise.images.photo import read_photo
+from advnoise.labels import Labels
 from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.models.conversion import noting_conversion
-from advnoise.models.labels import Labels
 from advnoise.reports import tables
 from advnoise.reports.records import AS_SAVED
 from advnoise.reports.sentences import percent, summary

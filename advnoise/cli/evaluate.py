@@ -1,9 +1,9 @@
 """`advnoise evaluate`."""
 
 __lazy_modules__ = [
-    "advnoise.studies.evaluation.result",
-    "advnoise.studies.evaluation.run",
-    "advnoise.studies.evaluation.wording",
+    "advnoise.evaluation.result",
+    "advnoise.evaluation.run",
+    "advnoise.evaluation.wording",
 ]
 
 import shlex
@@ -15,11 +15,11 @@ import typer
 
 from advnoise.cli import options, paths
 from advnoise.errors import InputError
+from advnoise.evaluation.result import Evaluation
+from advnoise.evaluation.run import run
+from advnoise.evaluation.settings import Settings, check_report_name, spelled
+from advnoise.evaluation.wording import UPPER_BOUND
 from advnoise.images.files import as_path, same_name
-from advnoise.studies.evaluation.result import Evaluation
-from advnoise.studies.evaluation.run import run
-from advnoise.studies.evaluation.settings import Settings, check_report_name, spelled
-from advnoise.studies.evaluation.wording import UPPER_BOUND
 
 
 @options.with_model

@@ -15,9 +15,9 @@ import typer
 import advnoise
 from advnoise.errors import InputError, UnknownClass
 from advnoise.methods import settings_by_name
-from advnoise.methods.settings import Switch
 from advnoise.models.catalogue import DEFAULT_MODEL, is_script
 from advnoise.options import RULES, flag
+from advnoise.settings import Switch
 
 NOT_REACHED, BAD_INPUT = 1, 2
 

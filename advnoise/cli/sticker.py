@@ -1,6 +1,6 @@
 """`advnoise sticker`."""
 
-__lazy_modules__ = ["advnoise.studies.stickers.run"]
+__lazy_modules__ = ["advnoise.stickers.run"]
 
 import re
 import sys
@@ -13,9 +13,9 @@ from advnoise.cli import options, paths
 from advnoise.cli.attack import INTERRUPTED
 from advnoise.images.files import as_path
 from advnoise.models.catalogue import known_labels
-from advnoise.studies.stickers.printing import advice
-from advnoise.studies.stickers.run import begin, finish
-from advnoise.studies.stickers.settings import (
+from advnoise.stickers.printing import advice
+from advnoise.stickers.run import begin, finish
+from advnoise.stickers.settings import (
     ITERATIONS,
     SIZE,
     WIDTH_CM,

@@ -2,7 +2,7 @@
 
 from advnoise.methods import cw, deepfool, fgsm, gradient_ascent, minimal, pgd, pgd_linf, square
 from advnoise.methods.base import Method
-from advnoise.methods.settings import Choice, Setting
+from advnoise.settings import Choice, Setting
 
 METHODS = {
     method.name: method

@@ -14,7 +14,7 @@ from torch import Tensor
 from advnoise.errors import InputError
 from advnoise.methods.goal import Goal
 from advnoise.methods.problem import Probe
-from advnoise.methods.settings import Setting, iterations
+from advnoise.settings import Setting, iterations
 
 SCREENSHOTS = "screenshots"
 """The highest level of `survive`."""

@@ -6,7 +6,7 @@ import math
 
 import torch
 
-from advnoise.methods import settings
+from advnoise import settings
 from advnoise.methods.base import Method, Outcome, Proposals, margin
 from advnoise.methods.problem import Problem
 

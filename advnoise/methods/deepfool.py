@@ -15,7 +15,7 @@ from functools import partial
 
 from torch import Tensor
 
-from advnoise.methods import settings
+from advnoise import settings
 from advnoise.methods.base import Method, Outcome, Proposals, margin, unit
 from advnoise.methods.goal import Goal
 from advnoise.methods.problem import Objective, Probe, Problem

@@ -3,7 +3,7 @@
 __lazy_modules__ = ["advnoise.methods.problem"]
 
 
-from advnoise.methods import settings
+from advnoise import settings
 from advnoise.methods.base import Method, Outcome, Proposals, log_odds
 from advnoise.methods.problem import Problem
 

@@ -18,7 +18,7 @@ from functools import partial
 
 from torch import Tensor
 
-from advnoise.methods import settings
+from advnoise import settings
 from advnoise.methods.base import Method, Outcome, Proposals, between, margin, unit
 from advnoise.methods.problem import Probe, Problem
 

@@ -5,7 +5,7 @@ __lazy_modules__ = ["advnoise.methods.problem", "advnoise.noise.grid", "torch"]
 
 from torch import Tensor
 
-from advnoise.methods import settings
+from advnoise import settings
 from advnoise.methods.base import Method, Outcome, Proposals, log_odds, unit
 from advnoise.methods.problem import Problem
 from advnoise.noise.grid import Grid

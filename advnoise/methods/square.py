@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 import advnoise.methods.squares as squares
-from advnoise.methods import settings
+from advnoise import settings
 from advnoise.methods.base import Method, Outcome, Proposals
 from advnoise.methods.problem import Probe, Problem
 

@@ -1,1 +1,1 @@
-"""Loading classifiers, their labels and preprocessing, and their exact verdict."""
+"""Loading classifiers, their preprocessing, and their exact verdict."""

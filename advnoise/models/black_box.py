@@ -12,11 +12,11 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from advnoise.errors import InputError, ModelFailure
-from advnoise.models import outputs
 from advnoise.models.classifier import Classifier, Names, labels_for
-from advnoise.models.inputs import USUAL_SIDES
 from advnoise.models.preprocessing import RGB, Preprocessing, pipelines
 from advnoise.models.preprocessing.resampling import Axis, Size
+from advnoise.models.wrapping import outputs
+from advnoise.models.wrapping.inputs import USUAL_SIDES
 
 LIKELY_SIDE = 256
 """The short side that the function is taken to resize to. It only sets how fine the noise is."""

@@ -2,8 +2,8 @@
 
 import re
 
-from advnoise.models.labels import Labels, imagenet
-from advnoise.models.phrases import imagenet_phrases
+from advnoise.labels import Labels, imagenet
+from advnoise.labels.phrases import imagenet_phrases
 
 DEFAULT_MODEL = "resnet50.tv_in1k"
 CLIP, CLIP_REPOSITORY = "clip", "timm/vit_base_patch32_clip_224.openai"

@@ -12,14 +12,15 @@ from PIL import Image
 from torch import Tensor, nn
 
 from advnoise.errors import InputError
-from advnoise.models import cores, devices, inputs
+from advnoise.hardware import cores, devices
+from advnoise.labels import Aim, Labels, Prediction, imagenet
+from advnoise.labels.classes import NO_ANSWER, NO_CLASS
 from advnoise.models.accelerate import Detached, accelerate, has_gradients
-from advnoise.models.classes import NO_ANSWER, NO_CLASS
-from advnoise.models.labels import Aim, Labels, Prediction, imagenet
-from advnoise.models.modules import InOwnPrecision, Original, frozen_copy, half_precision
-from advnoise.models.outputs import Logits, top_class, typical_change
 from advnoise.models.preprocessing import Preprocessing
 from advnoise.models.randomness import holds_a_generator, is_random
+from advnoise.models.wrapping import inputs
+from advnoise.models.wrapping.copies import InOwnPrecision, Original, frozen_copy, half_precision
+from advnoise.models.wrapping.outputs import Logits, top_class, typical_change
 
 DRAWS = 20
 """Passes of a random model that make one answer."""

@@ -11,11 +11,10 @@ from typing import Any
 import timm
 
 from advnoise.errors import InputError
-from advnoise.models import digits
+from advnoise.hardware.devices import chosen_device
 from advnoise.models.catalogue import CLIP, DEFAULT_MODEL, MODELS_IN_MEMORY, full_name, is_script
 from advnoise.models.classifier import Classifier, Names
-from advnoise.models.devices import chosen_device
-from advnoise.models.sources import checkpoint, clip, hub, script, timm_models
+from advnoise.models.sources import checkpoint, clip, digits, hub, script, timm_models
 from advnoise.models.sources.label_files import read_labels
 
 OneModel = str | os.PathLike[str] | Classifier | None

@@ -1,8 +1,8 @@
 """The same aim for several models, whose classes may differ."""
 
 from advnoise.errors import InputError
+from advnoise.labels import Aim, Classes
 from advnoise.models.classifier import Classifier
-from advnoise.models.labels import Aim, Classes
 
 
 def aims_by_model(classifier: Classifier, aim: Aim) -> dict[Classifier, Aim]:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from advnoise.images import files
 from advnoise.images.preview import Preview
-from advnoise.models.labels import Prediction
+from advnoise.labels import Prediction
 from advnoise.reports import sentences
 from advnoise.reports.fonts import as_written
 from advnoise.reports.records import Report

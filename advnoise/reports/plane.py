@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from advnoise.models.labels import Aim, Prediction
+from advnoise.labels import Aim, Prediction
 from advnoise.reports import tables
 from advnoise.reports.sentences import percent
 

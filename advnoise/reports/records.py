@@ -4,8 +4,8 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from advnoise.labels import Aim, Prediction
 from advnoise.methods.base import Outcome
-from advnoise.models.labels import Aim, Prediction
 from advnoise.options import RULES, Options
 
 AS_SAVED = "As saved"

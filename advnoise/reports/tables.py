@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+from advnoise.labels import Aim
 from advnoise.models.catalogue import MENU
-from advnoise.models.labels import Aim
 from advnoise.reports.records import Finding, Report
 from advnoise.reports.sentences import percent, probability_title
 

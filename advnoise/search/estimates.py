@@ -8,15 +8,15 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from advnoise.hardware.cores import in_parallel
 from advnoise.methods.goal import Goal
 from advnoise.methods.problem import Reading
 from advnoise.models.accelerate.smoothing import softened
-from advnoise.models.cores import in_parallel
-from advnoise.models.views import Sight, View
 from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
 from advnoise.noise.resizer import Resizer
 from advnoise.search.eot import EOT
+from advnoise.views import Sight, View
 
 GAP_GROWTH, GAP_JITTER = 1.15, 0.04
 """The gap between pipelines widens as the noise is fitted to one, and varies from step to step."""

@@ -10,13 +10,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from advnoise.hardware.cores import making_way
+from advnoise.labels import Aim
 from advnoise.methods import METHODS
 from advnoise.methods.base import Outcome
 from advnoise.methods.goal import SLACK
 from advnoise.methods.problem import Probe, Problem
 from advnoise.models.classifier import Classifier
-from advnoise.models.cores import making_way
-from advnoise.models.labels import Aim
 from advnoise.noise.perturbation import Perturbation
 from advnoise.options import Options
 from advnoise.reports.records import Record

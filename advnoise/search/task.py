@@ -6,22 +6,22 @@ from PIL import Image
 from torch import Tensor
 
 from advnoise.errors import InputError
+from advnoise.labels import Aim
 from advnoise.methods import METHODS
 from advnoise.methods.goal import SLACK, Goal
 from advnoise.methods.problem import Problem, Reading
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import Classifier
-from advnoise.models.labels import Aim
 from advnoise.models.matching import aims_by_model
-from advnoise.models.views import Sight, View, sights
 from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
 from advnoise.noise.texture import Hiding
 from advnoise.options import SCREENSHOTS, Options
 from advnoise.search import eot
 from advnoise.search.estimates import Oracle, Reader, Surrogate
+from advnoise.search.requirements import Requirement, requirements
 from advnoise.search.verification import Verdict, verify
-from advnoise.search.views import Requirement, requirements
+from advnoise.views import Sight, View, sights
 
 
 def checked_aims(classifier: Classifier, aim: Aim, options: Options) -> dict[Classifier, Aim]:

@@ -7,9 +7,9 @@ import torch
 from PIL import Image
 
 from advnoise.methods.goal import SLACK
-from advnoise.models.views import Sight, View, look
 from advnoise.noise.perturbation import Box, Perturbation
-from advnoise.search.views import Requirement
+from advnoise.search.requirements import Requirement
+from advnoise.views import Sight, View, look
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import advnoise
-from advnoise.models.devices import without_tf32
+from advnoise.hardware.devices import without_tf32
 from advnoise.models.loading import load_model
 from tests.support import ASSETS, ON_PIXELS, RESNET18, grey, linear, small_network
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import advnoise
-from advnoise.models import cores
+from advnoise.hardware import cores
 from tests.support import grey, linear
 
 

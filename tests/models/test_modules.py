@@ -181,7 +181,7 @@ def test_a_gpu_that_cannot_be_used_gives_one_line_and_the_cpu(monkeypatch, caplo
         return original(self, device)
 
     monkeypatch.delenv("ADVNOISE_DEVICE", raising=False)
-    monkeypatch.setattr("advnoise.models.devices._given_up", set())
+    monkeypatch.setattr("advnoise.hardware.devices._given_up", set())
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(nn.Module, "to", to)
     models = [advnoise.Classifier(network(), **ON_PIXELS) for _ in range(2)]

@@ -12,7 +12,7 @@ from torchvision.transforms.functional import to_tensor
 import advnoise
 from advnoise import InputError
 from advnoise.images.examples import EXAMPLES
-from tests.studies.evaluation.support import classifier, network, some_digits
+from tests.evaluation.support import classifier, network, some_digits
 from tests.support import GRADIENT_METHODS, ON_PIXELS, SIDE, difference, grey, linear, speckled
 
 

@@ -15,8 +15,8 @@ from torchvision.transforms.functional import pil_to_tensor, to_tensor
 
 import advnoise
 from advnoise.models.preprocessing.standard import Standard
-from advnoise.models.view_lists import in_other_pipelines
-from advnoise.models.views import View
+from advnoise.views import View
+from advnoise.views.view_lists import in_other_pipelines
 from tests.support import CAT, COFFEE, ON_PIXELS, RESNET18, grey, linear, speckled, stock
 
 PRESET = ResNet18_Weights.IMAGENET1K_V1.transforms()

@@ -9,7 +9,7 @@ import pytest
 
 import advnoise
 from advnoise import ui
-from advnoise.models.labels import Aim, Classes
+from advnoise.labels import Aim, Classes
 from advnoise.options import Options
 from advnoise.ui.page.asked import Asked, Form, Photo
 from advnoise.ui.render import charts, markup

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 import advnoise
 from advnoise.reports.sentences import percent
-from advnoise.studies.stickers.result import pasted
+from advnoise.stickers.result import pasted
 from tests.support import CAT, COFFEE
 
 

@@ -10,10 +10,10 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from advnoise.hardware.devices import trying_gradients
 from advnoise.models.accelerate import onednn
 from advnoise.models.accelerate.layers import Call, duplicate, fold_batch_norms, swap, trace
 from advnoise.models.accelerate.smoothing import grade, smoothed
-from advnoise.models.devices import trying_gradients
 
 WORTH_PACKING, WORTH_NARROWING = 1e6, 1e7
 """Multiplications per layer, on average, below which the overhead outweighs the gain: of packed

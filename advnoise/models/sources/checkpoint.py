@@ -16,9 +16,9 @@ from torch import Tensor, nn
 
 from advnoise.errors import InputError
 from advnoise.models.classifier import Classifier, Names
-from advnoise.models.inputs import assumption
 from advnoise.models.preprocessing.standard import UNCROPPED_UP_TO, Standard
 from advnoise.models.sources import timm_models
+from advnoise.models.wrapping.inputs import assumption
 
 WRAPPERS = ("state_dict", "model_state_dict", "model", "net", "state_dict_ema", "model_ema")
 """Keys under which training scripts save the weights. The first that a file has is taken."""

@@ -16,10 +16,10 @@ from torch import Tensor, nn
 
 from advnoise.errors import InputError
 from advnoise.images.files import whole_file
+from advnoise.labels import Aim, Labels
+from advnoise.labels.phrases import Phrases, imagenet_phrases
 from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY
 from advnoise.models.classifier import Classifier, Names, labels_for
-from advnoise.models.labels import Aim, Labels
-from advnoise.models.phrases import Phrases, imagenet_phrases
 from advnoise.models.sources import fetching
 from advnoise.models.sources.unfilled import Unfilled
 

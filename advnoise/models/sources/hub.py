@@ -9,8 +9,8 @@ import huggingface_hub
 
 from advnoise import extras
 from advnoise.errors import InputError
+from advnoise.labels import Labels, imagenet
 from advnoise.models.classifier import Classifier
-from advnoise.models.labels import Labels, imagenet
 from advnoise.models.sources import fetching, first_line, timm_models
 
 

@@ -9,9 +9,9 @@ import timm.data
 from torch import nn
 
 from advnoise.errors import InputError
+from advnoise.labels import Labels
 from advnoise.models.catalogue import MENU
 from advnoise.models.classifier import Classifier
-from advnoise.models.labels import Labels
 from advnoise.models.sources import fetching
 from advnoise.models.sources.unfilled import Unfilled
 

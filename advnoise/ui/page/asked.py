@@ -16,8 +16,8 @@ import pydantic
 
 from advnoise.errors import InputError
 from advnoise.images.examples import FIRST_EXAMPLE, FIRST_TARGET
+from advnoise.labels import ANY_OTHER, Labels
 from advnoise.methods import METHODS, Method, able_methods
-from advnoise.models.labels import ANY_OTHER, Labels
 from advnoise.options import RULES, SCREENSHOTS, Options
 from advnoise.ui.page.shelf import Shelf
 from advnoise.ui.server import zerogpu

@@ -9,9 +9,10 @@ from typing import Any
 
 import gradio as gr
 
+from advnoise import settings
 from advnoise.errors import InputError
-from advnoise.methods import settings, settings_by_name
-from advnoise.methods.settings import Setting
+from advnoise.methods import settings_by_name
+from advnoise.settings import Setting
 from advnoise.ui.page import widgets
 from advnoise.ui.page.asked import SURVIVE, Form
 from advnoise.ui.page.shortcuts import SHORTCUTS

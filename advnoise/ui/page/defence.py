@@ -10,9 +10,9 @@ from PIL import Image
 
 from advnoise.errors import InputError
 from advnoise.images.handwriting import as_mnist
-from advnoise.methods.settings import Setting
 from advnoise.models.mnist import held_out
 from advnoise.reports.defence import BUDGET_STEP, BUDGETS
+from advnoise.settings import Setting
 from advnoise.ui.page.asked import Form
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring, in_browser

@@ -8,8 +8,8 @@ from typing import Any
 import gradio as gr
 
 from advnoise.errors import InputError
-from advnoise.methods.settings import Setting
-from advnoise.studies.stickers.settings import ITERATIONS, SIZE, X, Y, target_of
+from advnoise.settings import Setting
+from advnoise.stickers.settings import ITERATIONS, SIZE, X, Y, target_of
 from advnoise.ui.page.asked import Form
 from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.visitors import Visitor

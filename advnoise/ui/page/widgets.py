@@ -10,7 +10,7 @@ import gradio as gr
 
 from advnoise.errors import InputError
 from advnoise.images.limits import MAX_BYTES
-from advnoise.models.labels import ANY_OTHER
+from advnoise.labels import ANY_OTHER
 from advnoise.ui.page.wiring import Follow, Wiring, in_browser
 from advnoise.ui.server.request import EXAMPLES_BY_SOURCE
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from PIL import Image
 
 from advnoise.images import edits
-from advnoise.models.labels import Aim, Prediction
+from advnoise.labels import Aim, Prediction
 from advnoise.options import RULES, Options
 from advnoise.reports import sentences, tables
 from advnoise.reports.records import Record, Report

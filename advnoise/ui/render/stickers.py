@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PIL import Image
 
+from advnoise.labels import Prediction
 from advnoise.models.catalogue import TITLES
-from advnoise.models.labels import Prediction
 from advnoise.reports.sentences import percent
-from advnoise.studies.stickers import printing
-from advnoise.studies.stickers.score import Score
-from advnoise.studies.stickers.settings import ITERATIONS, WIDTH_CM
+from advnoise.stickers import printing
+from advnoise.stickers.score import Score
+from advnoise.stickers.settings import ITERATIONS, WIDTH_CM
 from advnoise.ui.render import charts, markup
 
 PNG, PDF = "advnoise-sticker.png", "advnoise-sticker.pdf"

@@ -5,9 +5,9 @@ __lazy_modules__ = ["advnoise.models.classifier", "advnoise.models.loading"]
 from concurrent.futures import Future
 
 from advnoise.errors import InputError
+from advnoise.labels import Labels
 from advnoise.models.catalogue import DEFAULT_MODEL, TITLES, full_name, is_script, known_labels
 from advnoise.models.classifier import Classifier
-from advnoise.models.labels import Labels
 from advnoise.models.loading import Model
 from advnoise.ui.server import engine
 

@@ -8,13 +8,14 @@ from typing import Any, Self
 
 from PIL import Image
 
+from advnoise import settings
 from advnoise.errors import InputError
 from advnoise.images import decoded
 from advnoise.images.examples import EXAMPLES, FOLDER
 from advnoise.images.photo import Loaded, read_photo
-from advnoise.methods import find_method, settings
+from advnoise.labels import Aim, Labels, Target
+from advnoise.methods import find_method
 from advnoise.models.catalogue import DEFAULT_MODEL, MODELS_IN_MEMORY
-from advnoise.models.labels import Aim, Labels, Target
 from advnoise.options import Options, flag
 from advnoise.ui.server.menu import Chosen, Menu
 

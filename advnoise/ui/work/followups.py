@@ -1,16 +1,16 @@
 """What is made from a finished run."""
 
-__lazy_modules__ = ["advnoise.reports.figures", "advnoise.studies.grad_cam"]
+__lazy_modules__ = ["advnoise.reports.figures", "advnoise.explain.grad_cam"]
 
 from collections.abc import Iterator
 from pathlib import Path
 
+from advnoise.explain import check
+from advnoise.explain.grad_cam import heat_map
 from advnoise.images.photo import load_photo
 from advnoise.models.loading import load_model
 from advnoise.reports.figures import save_figure
 from advnoise.reports.records import Finding, Report
-from advnoise.studies import check
-from advnoise.studies.grad_cam import heat_map
 from advnoise.ui.render import pictures
 from advnoise.ui.server.request import Request, open_photo
 from advnoise.ui.server.tasks import result_path

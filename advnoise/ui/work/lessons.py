@@ -5,13 +5,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from advnoise.models import digits
+from advnoise.explain import defence
+from advnoise.explain.boundary.run import Boundary, planes
 from advnoise.models.loading import load_model
+from advnoise.models.sources import digits
 from advnoise.reports.defence import Attempt
 from advnoise.reports.plane import Plane
 from advnoise.reports.records import Report
-from advnoise.studies import defence
-from advnoise.studies.boundary.run import Boundary, planes
 from advnoise.ui.render import pictures
 from advnoise.ui.server.request import Request, open_photo
 

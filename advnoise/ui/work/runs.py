@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from advnoise.explain import comparisons
 from advnoise.models.conversion import photo_and_model
 from advnoise.models.loading import Model, load_model
 from advnoise.reports.records import Record
 from advnoise.search.loop import search
 from advnoise.search.result import Step, outcomes
-from advnoise.studies import comparisons
 from advnoise.ui.render import pictures
 from advnoise.ui.server.request import Request, loaded_photo, open_photo
 from advnoise.ui.server.tasks import (

@@ -11,10 +11,10 @@ from advnoise.errors import InputError
 from advnoise.images.preview import reduced
 from advnoise.models.loading import load_model
 from advnoise.models.matching import aims_by_model
-from advnoise.studies.stickers.result import pasted
-from advnoise.studies.stickers.scenes import seen_box
-from advnoise.studies.stickers.settings import Settings
-from advnoise.studies.stickers.training import Training
+from advnoise.stickers.result import pasted
+from advnoise.stickers.scenes import seen_box
+from advnoise.stickers.settings import Settings
+from advnoise.stickers.training import Training
 from advnoise.ui.render import pictures
 from advnoise.ui.render.stickers import PDF, PNG, Forming, Made, Trial, Verdict
 from advnoise.ui.server.request import WHY_GONE, Request, open_photo

@@ -1,0 +1,183 @@
+"""The model under test, as the attacks see it. Pictures are batches, in levels from 0 to 255."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torchvision.transforms.functional import pil_to_tensor
+
+from advnoise.errors import InputError
+from advnoise.evaluation import endings
+from advnoise.evaluation.detours import Bypass, Smoothed
+from advnoise.evaluation.seeding import seeded
+from advnoise.hardware.devices import trying_gradients
+from advnoise.models.accelerate import accelerate
+from advnoise.models.accelerate.smoothing import softened
+from advnoise.models.black_box import BlackBox
+from advnoise.models.classifier import DRAWS, Classifier, averaged
+
+NEAREST = -1
+"""As a rival: whichever wrong class is ahead at each step."""
+EOT_DRAWS = 6
+"""Passes of a random model that are averaged into one gradient (Athalye et al. 2018)."""
+PIXELS_A_PASS = {"cpu": 200_000, "other": 1_600_000}
+LIGHT_PARAMETERS, LIGHT_PIXELS = 2_000_000, 64 * 64
+FAR_BEHIND = 1000
+"""A logit that never changes, and trails by this much, is that of a class which is masked out."""
+SAME_DIRECTION = 0.9
+"""The cosine above which two gradients count as one."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    flat: bool
+    """The model's own gradient is missing, zero or not finite."""
+    bypass: bool
+    """Going around the model's first and last steps gives another gradient."""
+
+
+def margins(logits: Tensor, truth: Tensor, rivals: Tensor | None = None) -> Tensor:
+    """How far the true class leads each rival. `truth` marks it, or the classes of its group."""
+    own = logits.masked_fill(~truth, -math.inf).max(1).values
+    rival = logits.masked_fill(truth, -math.inf).max(1).values
+    if rivals is not None:
+        named = logits.gather(1, rivals.clamp(min=0)[:, None])[:, 0]
+        rival = rival.where(rivals == NEAREST, named)
+    return own - rival
+
+
+class Subject:
+    def __init__(self, classifier: Classifier) -> None:
+        if isinstance(classifier, BlackBox):
+            raise InputError(
+                "A BlackBox cannot be evaluated: the noise goes on a model's input, which it "
+                "hides. Wrap the torch module in advnoise.Classifier; it need not have gradients."
+            )
+        if classifier.is_several:
+            raise InputError("An evaluation is of one model. Run it once for each.")
+        self.classifier, self.shape = classifier, classifier.preprocess.input_size
+        self._classes = len(classifier.labels)
+        colours = torch.tensor(classifier.preprocess.mix).argmax(1)
+        self._order = colours if len(colours.unique()) == 3 else torch.arange(self.shape[0])
+        """Pictures are RGB here, though the model may want BGR."""
+        pixels = math.prod(self.shape[1:])
+        parameters = sum(weight.numel() for weight in classifier.module.parameters())
+        self.light = parameters <= LIGHT_PARAMETERS and pixels <= LIGHT_PIXELS
+        """Whether a pass costs so little that Python's overhead counts, unless batches are wide."""
+        room = PIXELS_A_PASS["cpu" if classifier.device.type == "cpu" else "other"]
+        self.pass_size = max(1, room // (pixels if self.light else max(pixels, LIGHT_PIXELS)))
+        with seeded(classifier, 0):  # finding out takes a pass, and so a random model's draws
+            self._differentiable = classifier.differentiable
+            if classifier.batch_layout is None:
+                self.pass_size = 1
+
+    def levels(self, picture: Image.Image, fitted: bool) -> Tensor:
+        """A photo after the model's resize and crop, unless it is `fitted` already."""
+        if fitted:
+            return pil_to_tensor(picture.convert("L" if self.shape[0] == 1 else "RGB"))
+        return self.classifier.preprocess.levels(picture)[self._order.argsort()]
+
+    def draws(self, pictures: Tensor) -> Tensor:
+        """The untouched model's logits, as draws × pictures × classes."""
+        count = DRAWS if self.classifier.random else 1
+        return torch.stack([self.exact(pictures) for _ in range(count)])
+
+    def verdicts(self, pictures: Tensor) -> Tensor:
+        """A row of logits for each picture, which for a random model is the mean over draws."""
+        return torch.stack([averaged(one) for one in self.draws(pictures).unbind(1)])
+
+    def exact(self, pictures: Tensor) -> Tensor:
+        model, parts = self.classifier.in_own_precision, pictures.split(self.pass_size)
+        return torch.cat([model.exact(self._inputs(part)) for part in parts])
+
+    def unused(self, logits: Tensor) -> Tensor:
+        """Marks the classes that no attack could raise, given the logits of some photos."""
+        far = (logits.amax(1, keepdim=True) - logits > FAR_BEHIND).all(0)
+        if far.any():
+            with seeded(self.classifier, 0):
+                far &= (logits == self.exact(self.probes(1))).all(0)
+        return far
+
+    def without_bending(self, pictures: Tensor) -> "Subject | None":
+        """The network before its ending, if that bends the scores of these pictures."""
+        model = self.classifier
+        with seeded(model, 0):
+            module = endings.without_bending(model.module, self._inputs(pictures), self._classes)
+        return Subject(model.with_module(module)) if module else None
+
+    def gradient(
+        self, pictures: Tensor, truth: Tensor, rivals: Tensor, softness: float, bypass: bool
+    ) -> tuple[Tensor, Tensor]:
+        """Rough logits, and the direction in which each rival gains. Zero where there is none."""
+        if self.classifier.random:
+            ask = functools.partial(self._gradient, pictures, truth, rivals, softness, bypass)
+            logits, gradients = zip(*(ask() for _ in range(EOT_DRAWS)), strict=True)
+            return torch.stack(logits).mean(0), torch.stack(gradients).mean(0)
+        return self._gradient(pictures, truth, rivals, softness, bypass)
+
+    def diagnose(self, pictures: Tensor, truth: Tensor) -> Diagnosis:
+        def slope(run: Callable[[Tensor], Tensor]) -> Tensor:
+            inputs = self._inputs(pictures).requires_grad_()
+            # A step outside torch, such as .numpy(), raises. A random model draws alike for both.
+            with trying_gradients(), seeded(self.classifier, 0):
+                gains = -margins(run(inputs.clone()).cpu(), truth)
+                return _ascent(gains, inputs).flatten(1).cpu().double()
+            return torch.zeros_like(pictures, dtype=torch.float64).flatten(1)
+
+        module = self.classifier.module
+        plain, bypassed = slope(module), slope(functools.partial(Bypass(self._classes).run, module))
+        sizes = plain.norm(dim=1)
+        agreement = (plain * bypassed).sum(1) / sizes / bypassed.norm(dim=1)
+        return Diagnosis(
+            flat=not (sizes.isfinite() & (sizes > 0)).all(),
+            bypass=bool(bypassed.any()) and not (agreement > SAME_DIRECTION).all(),
+        )
+
+    def _gradient(
+        self, pictures: Tensor, truth: Tensor, rivals: Tensor, softness: float, bypass: bool
+    ) -> tuple[Tensor, Tensor]:
+        pictures = pictures.detach().requires_grad_()
+        inputs = self._inputs(pictures)
+        with softened(softness):
+            around = functools.partial(Bypass(self._classes).run, self.classifier.module)
+            logits = around(inputs) if bypass else self._rough(inputs)
+        logits = logits.cpu().float()
+        gradient = _ascent(-margins(logits, truth, rivals), pictures)
+        return logits.detach(), gradient.nan_to_num_(0, 0, 0)
+
+    def _rough(self, inputs: Tensor) -> Tensor:
+        if not self._differentiable:
+            return self.classifier.exact(inputs.detach())
+        module = self._fast
+        with Smoothed():
+            return module(inputs.clone())
+
+    @functools.cached_property
+    def _fast(self) -> nn.Module:
+        """Rewrites pay on a processor. A GPU's are for batches of one size, and ours shrink."""
+        if self.light or self.classifier.random or self.classifier.device.type != "cpu":
+            return self.classifier.module
+        with softened(0):
+            return accelerate(self.classifier.module, self._inputs(self.probes(self.pass_size)))
+
+    def probes(self, count: int) -> Tensor:
+        """Fixed pictures, with coarse and fine structure."""
+        channels, *size = self.shape
+        generator = torch.Generator().manual_seed(0)
+        layers = [torch.rand(count, channels, n, n, generator=generator) for n in (4, 16, 64)]
+        mean = torch.stack([nn.functional.interpolate(layer, size) for layer in layers]).mean(0)
+        return (mean * 511 - 128).round().clamp(0, 255)
+
+    def _inputs(self, pictures: Tensor) -> Tensor:
+        pixels = pictures.index_select(1, self._order) / 255
+        return self.classifier.preprocess.normalise(pixels).to(self.classifier.device)
+
+
+def _ascent(gains: Tensor, inputs: Tensor) -> Tensor:
+    if not gains.requires_grad:
+        return torch.zeros_like(inputs)
+    return torch.autograd.grad(gains.sum(), inputs, materialize_grads=True)[0]

@@ -1,0 +1,1 @@
+"""The processor and the GPU: where models run, and on how many cores."""
