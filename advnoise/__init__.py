@@ -19,6 +19,7 @@ __lazy_modules__ = [
     "advnoise.evaluation.run",
     "advnoise.stickers.result",
     "advnoise.stickers.run",
+    "advnoise.tensors.run",
     "advnoise.ui",
 ]
 
@@ -37,6 +38,7 @@ from advnoise.models.loading import load_model
 from advnoise.search.result import Result, Step
 from advnoise.stickers.result import Sticker
 from advnoise.stickers.run import sticker
+from advnoise.tensors.run import Perturbed, perturb
 from advnoise.ui import launch
 
 __all__ = [
@@ -45,6 +47,7 @@ __all__ = [
     "Classifier",
     "Evaluation",
     "InputError",
+    "Perturbed",
     "Result",
     "Step",
     "Sticker",
@@ -57,6 +60,7 @@ __all__ = [
     "launch",
     "load_model",
     "load_photo",
+    "perturb",
     "price_of_confidence",
     "sticker",
     "stream",

@@ -10,8 +10,7 @@ from typing import Any, Self
 from advnoise import settings
 from advnoise.errors import InputError
 from advnoise.images.formats import FORMATS
-from advnoise.methods import METHOD, METHODS
-from advnoise.methods.base import SCREENSHOTS
+from advnoise.methods import METHOD, METHODS, SCREENSHOTS
 from advnoise.settings import Choice, Setting, Switch
 
 Rule = Setting | Switch | Choice

@@ -1,11 +1,16 @@
 """Values that the user may set. Sliders, flags and validation all derive from them."""
 
+import math
 import numbers
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, ClassVar
 
 from advnoise.errors import InputError
+
+NORMS = {"linf": "L∞", "l2": "L2"}
+LARGEST = {"linf": 1, "l2": 1000}
 
 
 @dataclass(frozen=True)
@@ -101,3 +106,35 @@ def threshold(targeted: bool) -> Setting:
         "or that must leave the photo's own label (default 0)."
     )
     return Setting("threshold", help, 0.9 if targeted else 0.0, (0, 0.999999), (0, 0.999, 0.001))
+
+
+def whole_levels(eps: float) -> int:
+    """How far a pixel can move. The slack lets 4/255, after a float's rounding, allow four."""
+    return math.floor(eps * 255 * (1 + 1e-6))
+
+
+def checked_norm(norm: object) -> str:
+    name = str(norm).lower().replace("-", "").replace("_", "").replace("∞", "inf")
+    name = {"inf": "linf", "2": "l2"}.get(name, name)
+    if name not in NORMS:
+        raise InputError(f'The norm is "linf" or "l2", not {norm!r}.')
+    return name
+
+
+def checked_eps(value: Any, norm: str, rounded: bool = True) -> float:
+    try:
+        top, slash, bottom = str(value.item() if hasattr(value, "item") else value).partition("/")
+        eps = float(Fraction(float(top)) / Fraction(float(bottom) if slash else 1))
+    except (ValueError, ArithmeticError):
+        raise InputError(f"eps is a number or a fraction such as 4/255, not {value!r}.") from None
+    if not 0 <= eps <= LARGEST[norm]:
+        hint = f" For {eps:g} levels, write {eps:g}/255." if 1 < eps <= 255 else ""
+        raise InputError(
+            f"eps runs from 0 to {LARGEST[norm]}, with pixels from 0 to 1, not {value}.{hint}"
+        )
+    if rounded and eps and not whole_levels(eps):
+        raise InputError(
+            f"eps {value} is under 1/255, the least by which an 8-bit picture can change, "
+            "so every model would seem robust."
+        )
+    return eps

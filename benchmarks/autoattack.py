@@ -20,10 +20,11 @@ from torch import Tensor, nn
 from torchvision.transforms import v2
 
 import advnoise
-from advnoise.evaluation.settings import NORMS, spelled
+from advnoise.evaluation.settings import spelled
 from advnoise.labels import imagenet
 from advnoise.models import mnist
 from advnoise.models.sources import digits
+from advnoise.settings import NORMS
 from benchmarks import peers, report
 from benchmarks.cases import stock
 
@@ -55,6 +56,15 @@ class Audit:
             return int((self.module(pixels).argmax(1) == self.labels).sum())
 
 
+class Normalise(nn.Module):
+    def __init__(self, mean: list[float], std: list[float]) -> None:
+        super().__init__()
+        self.mean, self.std = (nn.Buffer(torch.tensor(v).view(-1, 1, 1)) for v in (mean, std))
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return (batch - self.mean) / self.std
+
+
 def shipped_audits() -> Iterator[Audit]:
     with np.load(mnist.HELD_OUT) as arrays:
         levels, labels = torch.tensor(arrays["pictures"])[:, None], torch.tensor(arrays["labels"])
@@ -69,31 +79,57 @@ def shipped_audits() -> Iterator[Audit]:
         yield Audit(name, module, levels, labels, norm, eps)
 
 
+def _small_network(channels: int, features: int, weights: Path) -> nn.Module:
+    """Both published models have these layers."""
+    module = nn.Sequential(
+        *(nn.Conv2d(channels, 16, 4, 2, 1), nn.ReLU(), nn.Conv2d(16, 32, 4, 2, 1), nn.ReLU()),
+        *(nn.Flatten(), nn.Linear(features, 100), nn.ReLU(), nn.Linear(100, 10)),
+    )
+    module.load_state_dict(torch.load(weights, map_location="cpu"))
+    return module
+
+
+def _pictures(folder: Path) -> tuple[Tensor, Tensor]:
+    with np.load(next(folder.glob("*.npz"))) as arrays:
+        return torch.tensor(arrays["pictures"]), torch.tensor(arrays["labels"]).long()
+
+
 def published_audits(folder: Path) -> Iterator[Audit]:
     """The MNIST model of Wong, Rice and Kolter (2020), from locuslab/fast_adversarial."""
-    module = nn.Sequential(
-        *(nn.Conv2d(1, 16, 4, 2, 1), nn.ReLU(), nn.Conv2d(16, 32, 4, 2, 1), nn.ReLU()),
-        *(nn.Flatten(), nn.Linear(1568, 100), nn.ReLU(), nn.Linear(100, 10)),
+    module, (levels, labels) = (
+        _small_network(1, 1568, next(folder.glob("*.pth"))),
+        _pictures(folder),
     )
-    module.load_state_dict(torch.load(next(folder.glob("*.pth")), map_location="cpu"))
-    with np.load(next(folder.glob("*.npz"))) as arrays:
-        levels = torch.tensor(arrays["pictures"]).view(-1, 1, 28, 28)
-        labels = torch.tensor(arrays["labels"]).long()
     for norm, eps in ("linf", 76 / 255), ("l2", 2.0):
-        yield Audit("Wong et al. 2020", module, levels, labels, norm, eps)
+        yield Audit("Wong et al. 2020", module, levels.view(-1, 1, 28, 28), labels, norm, eps)
 
 
-def imagenet_audits(folder: Path) -> Iterator[Audit]:
-    """On few photos, since each one that stands costs AutoAttack minutes."""
-    paths = sorted(folder.glob("*/*"))[:24]
+def cifar_audits(folder: Path) -> Iterator[Audit]:
+    """CNN-A-Adv of Dathathri et al. (2020), from Verified-Intelligence/alpha-beta-CROWN."""
+    mean, std = torch.tensor([[125.3, 123.0, 113.9], [63.0, 62.1, 66.7]]).div(255).tolist()
+    network, (levels, labels) = (
+        _small_network(3, 2048, next(folder.glob("*.pt"))),
+        _pictures(folder),
+    )
+    module, levels = nn.Sequential(Normalise(mean, std), network), levels.movedim(3, 1).contiguous()
+    for norm, eps in ("linf", 2 / 255), ("linf", 8 / 255), ("l2", 0.5):
+        yield Audit("CNN-A-Adv", module, levels, labels, norm, eps)
+
+
+def imagenet_audit(folder: Path, count: int, norm: str, eps: float) -> Audit:
+    paths = sorted(folder.glob("*/*"))[:count]
     crop = v2.Compose([v2.Resize(256), v2.CenterCrop(224), v2.PILToTensor()])
     levels = torch.stack([crop(Image.open(path).convert("RGB")) for path in paths])
     ids = [{*aliases} for aliases in imagenet().aliases]
     labels = [next(n for n, names in enumerate(ids) if p.parent.name in names) for p in paths]
-    normalise = v2.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    normalise = Normalise([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
     module = nn.Sequential(normalise, stock("resnet18.tv_in1k")[0])
-    for count, eps in (16, 0.35), (24, 0.5):
-        yield Audit("ResNet-18", module, levels[:count], torch.tensor(labels[:count]), "l2", eps)
+    return Audit("ResNet-18", module, levels, torch.tensor(labels), norm, eps)
+
+
+def imagenet_audits(folder: Path) -> list[Audit]:
+    """On few photos, since each one that stands costs AutoAttack minutes."""
+    return [imagenet_audit(folder, 16, "l2", 0.35), imagenet_audit(folder, 24, "l2", 0.5)]
 
 
 def processor() -> str:

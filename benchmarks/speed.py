@@ -11,7 +11,7 @@ import psutil
 import torch
 
 import advnoise
-from advnoise.models.accelerate.smoothing import softened
+from advnoise.attacks.smoothing import smoothed
 from advnoise.models.loading import load_model
 from benchmarks.cases import MODELS, TARGET, plain_gradient_seconds
 from benchmarks.report import table
@@ -51,7 +51,7 @@ def _gradient(name: str) -> tuple[str, float, float, float]:
         plain = plain_gradient_seconds(name)
         batch = torch.rand(1, 3, 224, 224, requires_grad=True)
         start = time.perf_counter()
-        with softened(0.1):
+        with smoothed(0.1):
             torch.autograd.grad(fast(batch)[0, 0], batch)
         pairs.append((plain, time.perf_counter() - start))
     plain, ours = (1000 * median(column) for column in zip(*pairs, strict=True))

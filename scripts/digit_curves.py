@@ -9,7 +9,7 @@ import hashlib
 import json
 
 import advnoise
-from advnoise.evaluation.rounds import REVISION
+from advnoise.evaluation.schedule import REVISION
 from advnoise.models import mnist
 from advnoise.models.sources import digits
 from advnoise.reports.defence import BUDGETS

@@ -1,110 +1,117 @@
-"""The attacks. Each works on some pairs of a batch, and drops those whose photo has fallen."""
+"""The attacks that an evaluation spends: the engine's PGD and Square, and the user's own."""
 
-import math
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Generator, Tensor
 
-from advnoise.evaluation.ball import Ball
+from advnoise.attacks.objectives import Goal
+from advnoise.attacks.pgd import pgd
+from advnoise.attacks.problem import Problem, Steps, draws_of
+from advnoise.attacks.run import Run
+from advnoise.attacks.schedules import cosine, geometric, linear
+from advnoise.attacks.square import square
+from advnoise.errors import InputError
+from advnoise.evaluation.margins import BestMargins
+from advnoise.evaluation.model_under_test import ModelUnderTest
 from advnoise.evaluation.seeding import seeded
-from advnoise.evaluation.standings import Standings
-from advnoise.evaluation.subject import margins
-from advnoise.methods import squares
+from advnoise.evaluation.verification import Budget, Verifier
 
 FIRST_STEP, LAST_STEP = 1.6, 0.04
-"""In radii of the ball."""
-JITTER = 0.4
-"""Noise on the first gradient, as a share of its mean size. It shakes off poor local optima."""
+"""As shares of eps."""
+JITTER = linear(0.4, 0)
 
 
 @dataclass(frozen=True)
-class Descent:
-    """PGD on the margin to one rival (Madry et al. 2018; Gowal et al. 2019).
+class PGD:
+    """On the margin to one rival (Gowal et al. 2019), which does not saturate as logits grow.
 
-    The step shrinks along a cosine, and the ReLUs' derivative sharpens from `softness[0]` to
-    `softness[1]`. The margin, unlike cross-entropy, does not saturate when logits are large.
+    The step shrinks along a cosine, and the ReLU smoothing falls from its first value to its last.
     """
 
-    steps: int
-    softness: tuple[float, float]
-    scatter: float | None = 0.3
-    """How far from the photo it starts, in radii. None: at the best picture so far."""
+    iterations: int
+    smoothing: tuple[float, float]
+    random_start: float = 0.3
+    """How far from the photo it starts, as a share of eps. With 0: at the best picture so far."""
     bypass: bool = False
 
     @property
     def name(self) -> str:
         return "bypass" if self.bypass else "gradient"
 
-    def __call__(
-        self, standings: Standings, ball: Ball, rows: Tensor, columns: Tensor, generator: Generator
-    ) -> None:
-        photos = standings.photos[rows]
-        if self.scatter is None:
-            noise = standings.best[rows] - photos
-        else:
-            noise = self.scatter * ball.steepest(torch.randn(photos.shape, generator=generator))
-        noise = ball.project(noise, photos)
-        for step in range(self.steps):
-            progress = step / (self.steps - 1)
-            pictures = ball.picture(noise, photos)
-            logits, gradient = standings.subject.gradient(
-                pictures,
-                standings.truth[rows],
-                standings.rivals[rows, columns],
-                self.softness[0] ** (1 - progress) * self.softness[1] ** progress,
-                self.bypass,
-            )
-            standings.note(rows, columns, pictures, logits, ball, self.name)
-            strength = gradient.abs().mean((1, 2, 3), keepdim=True)
-            if self.scatter:
-                jitter = torch.rand(gradient.shape, generator=generator).sub_(0.5) * math.sqrt(12)
-                gradient = gradient + jitter * (JITTER * (1 - progress) * strength)
-            heading = ball.useful(gradient, pictures)
-            size = LAST_STEP + (FIRST_STEP - LAST_STEP) * (1 + math.cos(math.pi * progress)) / 2
-            noise = ball.project(noise + size * ball.steepest(heading), photos)
-            going = standings.verifier.open[rows] & (strength.flatten() > 0)
-            if not going.any():
-                return
-            if not going.all():
-                rows, columns, photos, noise = (t[going] for t in (rows, columns, photos, noise))
+    def steps(self, tested: ModelUnderTest, problem: Problem) -> Steps:
+        problem, eps = replace(problem, forward=tested.forward(self.bypass)), problem.threat.eps
+        if self.random_start:
+            start = problem.threat.random(self.random_start, problem.generator)
+            problem = replace(problem, start=start)
+        step_size, smoothing = cosine(FIRST_STEP * eps, LAST_STEP * eps), geometric(*self.smoothing)
+        jitter = JITTER if self.random_start else 0
+        return pgd(problem, step_size, self.iterations, Goal.lead, smoothing, jitter)
 
 
 @dataclass(frozen=True)
 class Square:
-    """Random search, which needs no gradient (Andriushchenko et al. 2020)."""
-
     queries: int
     resume: bool = False
     """Whether it starts at the best picture so far."""
     name = "square"
 
-    def __call__(
-        self, standings: Standings, ball: Ball, rows: Tensor, columns: Tensor, generator: Generator
-    ) -> None:
-        photos = standings.photos[rows]
-        noise = standings.best[rows] - photos
-        proposal = noise if self.resume else ball.square_start(photos, generator)
-        least = torch.full((len(rows),), math.inf, dtype=torch.float64)
-        model = standings.subject.classifier
-        draw = int(torch.randint(2**31, (), generator=generator)) if model.random else 0
-        for query in range(self.queries):
-            proposal = ball.project(proposal, photos)
-            pictures = ball.picture(proposal, photos)
-            with seeded(model, draw):  # or a random model's noise would drown a square's effect
-                logits = standings.subject.exact(pictures)
-            reached = margins(logits, standings.truth[rows]).nan_to_num(-math.inf)
-            # Ties are taken, so that the search can cross a plateau.
-            noise = proposal.where((reached <= least)[:, None, None, None], noise)
-            if (reached < least).any():
-                least = torch.fmin(least, reached)
-                standings.note(rows, columns, pictures, logits, ball, self.name)
-                going = standings.verifier.open[rows]
-                if not going.any():
-                    return
-                rows, columns, photos = rows[going], columns[going], photos[going]
-                noise, least = noise[going], least[going]
-                if model.random and not going.all():  # the rest now get other draws
-                    least.fill_(math.inf)
-            side = squares.side(query / self.queries, *photos.shape[2:])
-            proposal = ball.square_move(noise, side, generator)
+    def steps(self, tested: ModelUnderTest, problem: Problem) -> Steps:
+        draw = int(torch.randint(2**31, (), generator=problem.generator))
+
+        def logits(pictures: Tensor) -> Tensor:
+            with seeded(tested.classifier, draw):  # or its noise would drown a square's effect
+                return tested.exact(pictures.detach())
+
+        start = problem.start if self.resume else None
+        problem = replace(problem, forward=draws_of(logits), start=start)
+        return square(problem, itertools.repeat(1, self.queries - 1), self.queries)
+
+
+def attack_pairs(
+    attack: PGD | Square,
+    best: BestMargins,
+    budget: Budget,
+    rows: Tensor,
+    columns: Tensor,
+    generator: Generator,
+) -> None:
+    """Attack some pairs of a photo and a rival. A pair drops out when its photo is broken."""
+    tested, photos = best.tested, best.verifier.photos[rows]
+    problem = Problem(
+        draws_of(tested.exact),
+        best.goal(rows, columns),
+        budget.threat(photos),
+        generator,
+        start=best.pictures[rows] - photos,
+        stochastic=tested.classifier.random,
+    )
+    run, last = Run(attack.steps(tested, problem), torch.arange(len(rows))), None
+    for iterate in run:
+        if iterate is not last:  # Square gives the same one again when no square helped
+            logits = torch.stack([output.logits.detach() for output in iterate.outputs]).mean(0)
+            going = rows[run.rows]
+            best.update(going, columns[run.rows], iterate.pictures, logits, budget, attack.name)
+            run.drop(~best.verifier.open[going])
+        last = iterate
+
+
+def run_own_attack(attack: Callable[..., Tensor], verifier: Verifier, budget: Budget) -> None:
+    """On the photos that are still robust. Its pictures are projected, rounded and verified."""
+    tested, device = verifier.tested, verifier.tested.classifier.device
+    labels = verifier.clean.argmax(1)  # right for these photos, and a group's leading class
+    for rows in filter(len, verifier.robust.nonzero()[:, 0].split(tested.pass_size)):
+        photos = verifier.photos[rows]
+        given = photos.to(device, copy=True), labels[rows].to(device)
+        found = attack(tested.for_own_attacks, *given, budget.eps)
+        if not isinstance(found, Tensor) or found.shape != photos.shape:
+            got = tuple(found.shape) if isinstance(found, Tensor) else type(found).__name__
+            raise InputError(
+                f"An attack must return a tensor of shape {tuple(photos.shape)}, not {got}."
+            )
+        threat = budget.threat(photos)
+        noise = threat.project((found.detach().to(photos) - photos).nan_to_num(0))
+        for row, picture in zip(rows.tolist(), threat.picture(noise), strict=True):
+            verifier.verify(row, picture, budget, "own", final=True)

@@ -12,17 +12,17 @@ import torch
 from torch import Tensor
 from torchvision.transforms.functional import to_pil_image
 
-from advnoise.evaluation.ball import BALLS
-from advnoise.evaluation.rounds import attack
+from advnoise.evaluation.attacks import run_own_attack
+from advnoise.evaluation.margins import BestMargins
+from advnoise.evaluation.model_under_test import ModelUnderTest, margins
+from advnoise.evaluation.schedule import attack
 from advnoise.evaluation.seeding import seeded
 from advnoise.evaluation.settings import Settings
-from advnoise.evaluation.standings import Standings
-from advnoise.evaluation.subject import Subject, margins
-from advnoise.evaluation.verification import Verifier
+from advnoise.evaluation.verification import Budget, Verifier
 from advnoise.hardware.cores import making_way
 
 DIAGNOSED, COMPARED = 2, 4
-"""Photos of each batch on which the model's gradient is examined, and its ending."""
+"""Photos of each batch on which the model's gradient is examined, and its last steps."""
 
 
 @dataclass(frozen=True)
@@ -56,42 +56,43 @@ class Outcome:
     verdicts: list[Verdict]
 
 
-def run_batch(subject: Subject, batch: Batch) -> Outcome:
+def run_batch(tested: ModelUnderTest, batch: Batch) -> Outcome:
     seed = int(batch.digest[:8], 16)
-    with making_way(), torch.enable_grad(), seeded(subject.classifier, seed):
-        photos = torch.tensor(batch.levels).float()
-        truth = torch.zeros(len(photos), len(subject.classifier.labels), dtype=torch.bool)
+    with making_way(), torch.enable_grad(), seeded(tested.classifier, seed):
+        photos = torch.tensor(batch.levels) / 255
+        truth = torch.zeros(len(photos), len(tested.classifier.labels), dtype=torch.bool)
         for row, indices in zip(truth, batch.labels, strict=True):
             row[list(indices)] = True
-        verifier = Verifier(subject, photos, truth)
+        verifier = Verifier(tested, photos, truth)
         right = verifier.robust.tolist()
         surest = margins(verifier.clean, truth).nan_to_num(-math.inf).argsort(descending=True)
         examined = verifier.robust.argsort(descending=True, stable=True)
-        examined = examined[: min(DIAGNOSED, subject.pass_size)]
-        own = subject.diagnose(photos[examined], truth[examined])
-        passes = [(Standings(verifier), own, torch.Generator().manual_seed(seed))]
-        # First the bare network, just as if it had no ending; then the model as it is.
-        if bare := subject.without_bending(photos[surest[:COMPARED]]):
-            standings = Standings(verifier, bare, bypassed=own.flat or own.bypass)
-            diagnosis = bare.diagnose(photos[examined], truth[examined])
-            passes.insert(0, (standings, diagnosis, torch.Generator().manual_seed(seed)))
-        for eps in filter(None, batch.settings.eps):  # what falls stays fallen at a larger eps
-            for standings, diagnosis, generator in passes:
-                attack(standings, BALLS[batch.settings.norm](eps), diagnosis, generator)
-    verdicts = [_verdict(verifier, row, right[row], batch.settings) for row in range(len(photos))]
+        examined = examined[: min(DIAGNOSED, tested.pass_size)]
+        own = tested.diagnose(photos[examined], truth[examined])
+        passes = [(BestMargins(verifier), own, torch.Generator().manual_seed(seed))]
+        # First the network without its last steps, and then the model as it is.
+        if raw := tested.raw_network(photos[surest[:COMPARED]]):
+            best = BestMargins(verifier, raw, bypassed=own.flat or own.bypass)
+            diagnosis = raw.diagnose(photos[examined], truth[examined])
+            passes.insert(0, (best, diagnosis, torch.Generator().manual_seed(seed)))
+        for eps in filter(None, batch.settings.eps):  # a photo stays broken at a larger eps
+            budget = Budget(batch.settings.norm, eps)
+            for best, diagnosis, generator in passes:
+                attack(best, budget, diagnosis, generator)
+            for own_attack in tested.own_attacks:
+                run_own_attack(own_attack, verifier, budget)
+    verdicts = [_verdict(verifier, row, right[row]) for row in range(len(photos))]
     return Outcome(own.flat, verdicts)
 
 
-def _verdict(verifier: Verifier, row: int, right: bool, settings: Settings) -> Verdict:
+def _verdict(verifier: Verifier, row: int, right: bool) -> Verdict:
     logits = verifier.clean[row]
     margin = margins(logits[None], verifier.truth[row]).float().nan_to_num().item()
     clean = verifier.predicted(row, logits), margin
     if (found := verifier.examples.get(row)) is None:
         return Verdict(*clean, broken_at=None if right else 0.0)
-    noise = (found.picture - verifier.photos[row]).double()
-    distance = float(BALLS[settings.norm](found.eps).norm(noise[None])) / 255
-    png = encoded(found.picture)
-    return Verdict(*clean, found.eps, found.predicted, distance, found.attack, png)
+    png = encoded((255 * found.picture).round().byte())
+    return Verdict(*clean, found.eps, found.predicted, found.distance, found.attack, png)
 
 
 def encoded(levels: Tensor) -> str:

@@ -18,9 +18,8 @@ import torch
 from advnoise import extras
 from advnoise.errors import InputError
 from advnoise.evaluation.batch import Batch, Outcome, run_batch
-from advnoise.evaluation.rounds import REVISION
-from advnoise.evaluation.subject import Subject
-from advnoise.models.classifier import Classifier
+from advnoise.evaluation.model_under_test import ModelUnderTest
+from advnoise.evaluation.schedule import REVISION
 
 PATIENCE = 20
 """Seconds to wait for the scheduler, and for a worker whenever there is none."""
@@ -30,7 +29,7 @@ QUEUED = 2
 """Batches under way for each of the workers' threads. It bounds the memory."""
 
 _loading = threading.Lock()
-_subjects: dict[str, Subject] = {}
+_loaded: dict[str, ModelUnderTest] = {}
 
 
 @contextmanager
@@ -62,10 +61,10 @@ def _await_worker(client: Any) -> None:
 
 
 def run_on[Tag](
-    client: Any, classifier: Classifier, jobs: Iterable[tuple[Tag, Batch]]
+    client: Any, tested: ModelUnderTest, jobs: Iterable[tuple[Tag, Batch]]
 ) -> Generator[tuple[Tag, Outcome], None, None]:
     """Outcomes as they finish. Dask runs a lost worker's batches again elsewhere."""
-    pickled = _pickled(classifier)
+    pickled = _pickled((tested.classifier, tested.own_attacks))
     name = hashlib.sha256(pickled).hexdigest()
     with warnings.catch_warnings(action="ignore"):  # that the task is large
         # A task, unlike scattered data, is made again if the workers that hold it are lost.
@@ -113,17 +112,17 @@ def _work(name: str, pickled: bytes, batch: Batch, revision: int) -> Outcome:
     if revision != REVISION:
         raise InputError("A worker has another version of advnoise.")
     with _loading:
-        if name not in _subjects:
-            _subjects.clear()
+        if name not in _loaded:
+            _loaded.clear()
             # The model is code and weights from our own client, whose device may not be here.
-            classifier = torch.load(io.BytesIO(pickled), "cpu", pickle_module=pickle)
+            classifier, own_attacks = torch.load(io.BytesIO(pickled), "cpu", pickle_module=pickle)
             classifier.move_to_own_device()
-            _subjects[name] = Subject(classifier)
-        subject = _subjects[name]
-    return run_batch(subject, batch)
+            _loaded[name] = ModelUnderTest(classifier, own_attacks)
+        tested = _loaded[name]
+    return run_batch(tested, batch)
 
 
-def _pickled(classifier: Classifier) -> bytes:
+def _pickled(work: object) -> bytes:
     """With the user's own code inside, since the workers cannot import what is not installed."""
     cloudpickle = extras.require("cloudpickle", "cluster", "A cluster")
     installed = [sys.prefix, sys.base_prefix, site.getusersitepackages(), *site.getsitepackages()]
@@ -141,7 +140,7 @@ def _pickled(classifier: Classifier) -> bytes:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            torch.save(classifier, file := io.BytesIO(), cloudpickle, pickle.HIGHEST_PROTOCOL)
+            torch.save(work, file := io.BytesIO(), cloudpickle, pickle.HIGHEST_PROTOCOL)
             return file.getvalue()
         except Exception as error:  # a model can hold anything
             raise InputError(f"The model cannot be pickled for the workers: {error}") from error

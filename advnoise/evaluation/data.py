@@ -13,7 +13,7 @@ from torch.utils.data import Dataset
 
 from advnoise.errors import InputError
 from advnoise.evaluation import datasets
-from advnoise.evaluation.subject import Subject
+from advnoise.evaluation.model_under_test import ModelUnderTest
 from advnoise.images.files import as_path, visible
 from advnoise.images.photo import load_photo
 from advnoise.images.read_array import Array
@@ -50,33 +50,33 @@ class Source:
     samples: Iterator[Sample | Unreadable]
 
 
-def open_data(data: Data, subject: Subject) -> Source:
+def open_data(data: Data, tested: ModelUnderTest) -> Source:
     """Photos are read one at a time, as they are needed. A folder's names are checked now."""
     if isinstance(data, str | os.PathLike):
         if data == SHIPPED and not Path(SHIPPED).is_dir():
             pairs = [(picture, str(label)) for picture, label in mnist.held_out()]
-            return Source(SHIPPED, len(pairs), _from_pairs(pairs, subject))
-        return _from_folder(as_path(data), subject)
+            return Source(SHIPPED, len(pairs), _from_pairs(pairs, tested))
+        return _from_folder(as_path(data), tested)
     if not isinstance(data, Iterable) and not datasets.is_indexed(data):
         raise InputError(
             f"The data is a folder, or yields (photo, label); it cannot be {type(data).__name__}."
         )
-    return Source(type(data).__name__, datasets.length(data), _from_pairs(data, subject))
+    return Source(type(data).__name__, datasets.length(data), _from_pairs(data, tested))
 
 
-def _from_folder(root: Path, subject: Subject) -> Source:
+def _from_folder(root: Path, tested: ModelUnderTest) -> Source:
     if not root.is_dir():
         raise InputError(f'"{root}" {"is not a folder" if root.exists() else "does not exist"}.')
     entries = visible(root)
     folders = [entry for entry in entries if entry.is_dir()]
     by_name = {folder.name.lower(): folder for folder in folders}
     splits = [by_name[name] for name in SPLITS if name in by_name]
-    if splits and not subject.classifier.labels.find(splits[-1].name):
+    if splits and not tested.classifier.labels.find(splits[-1].name):
         raise InputError(
             f'"{root}" is split into {" and ".join(f.name for f in splits)}. '
             f'Name the part to evaluate, such as "{splits[-1]}".'
         )
-    labels = [_label(f.name, subject.classifier.labels, f'The folder "{f}"') for f in folders]
+    labels = [_label(f.name, tested.classifier.labels, f'The folder "{f}"') for f in folders]
     files = [list(_files(folder)) for folder in folders]
     if not any(files):
         raise InputError(f'"{root}" needs a subfolder for each class, with the photos in those.')
@@ -87,7 +87,7 @@ def _from_folder(root: Path, subject: Subject) -> Source:
         yield from (Unreadable(str(path), "It is in no class's subfolder.") for path in strays)
         for label, paths in zip(labels, files, strict=True):
             for path in paths:
-                yield _sample(path, path, label, Path(path).relative_to(root), subject)
+                yield _sample(path, path, label, Path(path).relative_to(root), tested)
 
     return Source(str(root), len(strays) + sum(map(len, files)), samples())
 
@@ -106,8 +106,8 @@ def _files(folder: Path) -> Iterator[str]:
             yield str(path)
 
 
-def _from_pairs(data: Any, subject: Subject) -> Iterator[Sample | Unreadable]:
-    labels = subject.classifier.labels
+def _from_pairs(data: Any, tested: ModelUnderTest) -> Iterator[Sample | Unreadable]:
+    labels = tested.classifier.labels
     by_number = datasets.renumbering(data, labels)
     for position, pair in enumerate(datasets.pairs(data)):
         name = f"photo {position}"
@@ -123,7 +123,7 @@ def _from_pairs(data: Any, subject: Subject) -> Iterator[Sample | Unreadable]:
         file = Path(photo).name if isinstance(photo, str | os.PathLike) else f"{position}.png"
         name = str(photo) if isinstance(photo, str | os.PathLike) else name
         folder = label.name if label.index is None else labels.number_for(label.index)
-        yield _sample(name, photo, label, Path(folder, file), subject)
+        yield _sample(name, photo, label, Path(folder, file), tested)
 
 
 def _label(given: Any, labels: Labels, owner: str) -> Classes:
@@ -137,7 +137,7 @@ def _label(given: Any, labels: Labels, owner: str) -> Classes:
 
 
 def _sample(
-    name: str, photo: Any, label: Classes, example: Path, subject: Subject
+    name: str, photo: Any, label: Classes, example: Path, tested: ModelUnderTest
 ) -> Sample | Unreadable:
     try:
         picture = load_photo(photo)
@@ -146,5 +146,5 @@ def _sample(
             raise InputError(f"{name.capitalize()} cannot be used. {error}") from error
         return Unreadable(name, str(error))
     # An array of the input's size comes from the user's own resize and crop.
-    fitted = isinstance(photo, Array) and picture.size[::-1] == subject.shape[1:]
-    return Sample(name, label, subject.levels(picture, fitted), example)
+    fitted = isinstance(photo, Array) and picture.size[::-1] == tested.shape[1:]
+    return Sample(name, label, tested.levels(picture, fitted), example)

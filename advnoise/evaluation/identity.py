@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from advnoise.evaluation.model_under_test import ModelUnderTest
 from advnoise.evaluation.seeding import seeded
-from advnoise.evaluation.subject import Subject
 from advnoise.models.wrapping.copies import plain_attributes, tensors
 from advnoise.models.wrapping.outputs import typical_change
 
@@ -17,19 +17,20 @@ PROBES, LOGITS = 2, 16
 @dataclass(frozen=True)
 class Identity:
     digest: str
-    """Of the weights, the layers and their plain attributes."""
+    """Of the weights, the layers, their plain attributes, and whether the user adds attacks."""
     answers: list[float]
     """Logits for fixed pictures, which show a change in the code or the normalisation."""
 
     @classmethod
-    def of(cls, subject: Subject) -> "Identity":
-        module, digest = subject.classifier.in_own_precision.module, hashlib.sha256()
+    def of(cls, tested: ModelUnderTest) -> "Identity":
+        module, digest = tested.classifier.in_own_precision.module, hashlib.sha256()
         for layer in module.modules():
             digest.update(repr((type(layer).__name__, plain_attributes(layer))).encode())
+        digest.update(b"own attacks" * bool(tested.own_attacks))
         for tensor in tensors(module):
             digest.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().data)
-        with seeded(subject.classifier, 0):
-            logits = subject.exact(subject.probes(PROBES))
+        with seeded(tested.classifier, 0):
+            logits = tested.exact(tested.probes(PROBES))
         return cls(digest.hexdigest(), logits[:, :LOGITS].nan_to_num(0, 0, 0).flatten().tolist())
 
     def answers_like(self, answers: list[float]) -> bool:

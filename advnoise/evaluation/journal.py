@@ -14,7 +14,7 @@ from typing import IO
 from advnoise.errors import InputError
 from advnoise.evaluation.batch import Batch, Outcome, Verdict
 from advnoise.evaluation.identity import Identity
-from advnoise.evaluation.rounds import REVISION
+from advnoise.evaluation.schedule import REVISION
 
 FORMAT, VERSION = "advnoise-evaluation", 1
 

@@ -26,7 +26,7 @@ class Record:
     distance: float | None
     """The norm of the noise that broke it, on the 0–1 scale."""
     attack: str | None
-    """gradient, bypass or square."""
+    """gradient, bypass, square, or own."""
     example: str | None
     """The example's path within the folder given to `save_examples`."""
 

@@ -21,8 +21,9 @@ from torchvision.transforms.functional import pil_to_tensor
 from advnoise.evaluation import wording
 from advnoise.evaluation.batch import encoded
 from advnoise.evaluation.records import Figures, Record
-from advnoise.evaluation.rounds import REVISION
-from advnoise.evaluation.settings import NORMS, spelled
+from advnoise.evaluation.schedule import REVISION
+from advnoise.evaluation.settings import spelled
+from advnoise.settings import NORMS
 
 EXHIBITS, ROWS = 6, 10
 INK = "#c2410c"

@@ -4,7 +4,7 @@ import itertools
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from typing import Any
 
@@ -17,9 +17,9 @@ from advnoise.evaluation.cluster import connected, run_on
 from advnoise.evaluation.data import Data, Sample, Source, Unreadable, open_data
 from advnoise.evaluation.identity import Identity
 from advnoise.evaluation.journal import Journal, default_path, key_of
+from advnoise.evaluation.model_under_test import ModelUnderTest
 from advnoise.evaluation.result import Evaluation
 from advnoise.evaluation.settings import Settings, spelled
-from advnoise.evaluation.subject import Subject
 from advnoise.evaluation.tally import Job, Tally
 from advnoise.images.files import as_path
 from advnoise.models.loading import Model, load_model
@@ -36,15 +36,20 @@ def evaluate(
     seed: int = 0,
     cluster: Any = None,
     record: str | os.PathLike[str] | None = None,
+    attacks: Iterable[Callable[..., torch.Tensor]] = (),
 ) -> Evaluation:
     """Measure a model's clean accuracy, and its robust accuracy at each `eps`.
 
     `data` is a folder with a subfolder for each class, or yields `(photo, label)`. The noise goes
     on the model's input after resizing and cropping, and `eps` is on the 0–1 scale. `cluster` is
     a Dask scheduler's address or a Client. An interrupted run goes on from its record, which is
-    in the user's cache until the run ends, or else stays at `record`.
+    in the user's cache until the run ends, or else stays at `record`. `attacks` are your own,
+    run after ours: `attack(module, inputs, labels, eps)` returns a batch of pictures.
     """
-    evaluation = run(data, model, Settings.checked(eps, norm, seed), cluster, record)
+    own = [*attacks] if isinstance(attacks, Iterable) else [attacks]
+    if not all(map(callable, own)):
+        raise InputError("attacks is a list of functions: attack(module, inputs, labels, eps).")
+    evaluation = run(data, model, Settings.checked(eps, norm, seed), cluster, record, own)
     if record is None:
         evaluation.journal.remove()
     if warning := evaluation.notes.get("near_chance"):
@@ -59,19 +64,20 @@ def run(
     settings: Settings,
     cluster: Any,
     record: str | os.PathLike[str] | None,
+    own_attacks: Sequence[Callable[..., torch.Tensor]] = (),
 ) -> Evaluation:
     started = time.perf_counter()
     classifier = load_model(model)
-    subject = Subject(classifier)
-    source = open_data(data, subject)
-    identity, tally = Identity.of(subject), Tally(classifier.labels)
+    tested = ModelUnderTest(classifier, own_attacks)
+    source = open_data(data, tested)
+    identity, tally = Identity.of(tested), Tally(classifier.labels)
     unreadable: list[Unreadable] = []
     resumed: list[int] = []
     with (
         nullcontext() if cluster is None else connected(cluster) as client,
         tqdm(total=source.size, unit="photo", smoothing=0, disable=None, leave=False) as bar,
     ):
-        jobs = _jobs(_readable(source, unreadable, bar), BATCH[subject.light], settings, identity)
+        jobs = _jobs(_readable(source, unreadable, bar), BATCH[tested.light], settings, identity)
         if (first := next(jobs, None)) is None:
             cause = f" {unreadable[0].photo}: {unreadable[0].cause}" if unreadable else ""
             raise InputError(f"The data has no photo that can be read.{cause}")
@@ -79,7 +85,8 @@ def run(
 
         def unrecorded() -> Iterator[tuple[Job, Batch]]:
             for job, batch in itertools.chain([first], jobs):
-                if job.key in journal.found:
+                # Nothing tells whether the user's attacks are as they were in an earlier run.
+                if job.key in journal.found and not own_attacks:
                     tally.add(job, journal.get(job.key))
                     resumed.append(len(job.samples))
                     bar.initial = sum(resumed)  # so that they do not shorten the time left
@@ -87,8 +94,8 @@ def run(
                 else:
                     yield job, batch
 
-        here = ((job, run_batch(subject, batch)) for job, batch in unrecorded())
-        with closing(run_on(client, classifier, unrecorded()) if client else here) as outcomes:
+        here = ((job, run_batch(tested, batch)) for job, batch in unrecorded())
+        with closing(run_on(client, tested, unrecorded()) if client else here) as outcomes:
             for job, outcome in outcomes:
                 journal.add(job.key, outcome)
                 tally.add(job, outcome)
@@ -107,7 +114,7 @@ def run(
         random=classifier.random,
         resumed=sum(resumed),
         seconds=time.perf_counter() - started,
-        repeat=_call(data, model, settings),
+        repeat=_call(data, model, settings, bool(own_attacks)),
         easiest=tally.easiest,
         journal=journal,
         keys=tally.keys(),
@@ -132,9 +139,9 @@ def _jobs(
         yield Job(number, key_of(identity, batch), some), batch
 
 
-def _call(data: Data, model: Model, settings: Settings) -> str:
+def _call(data: Data, model: Model, settings: Settings, own_attacks: bool) -> str:
     folder = repr(os.fspath(data)) if isinstance(data, str | os.PathLike) else "data"
     named = repr(model) if isinstance(model, str | None) else "model"
     eps = ", ".join(map(spelled, settings.eps))
-    rest = f"norm={settings.norm!r}, seed={settings.seed}"
+    rest = f"norm={settings.norm!r}, seed={settings.seed}" + ", attacks=attacks" * own_attacks
     return f"advnoise.evaluate({folder}, model={named}, eps=[{eps}], {rest})"

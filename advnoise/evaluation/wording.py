@@ -1,9 +1,10 @@
 """The table and the sentences that the command and the report both show."""
 
+from advnoise.evaluation.model_under_test import EOT_DRAWS
 from advnoise.evaluation.records import Figures
-from advnoise.evaluation.settings import NORMS, spelled, whole_levels
-from advnoise.evaluation.subject import EOT_DRAWS
+from advnoise.evaluation.settings import spelled
 from advnoise.models.classifier import DRAWS
+from advnoise.settings import NORMS, whole_levels
 
 UPPER_BOUND = (
     "Robust accuracy is an upper bound: a stronger attack can only lower it. "

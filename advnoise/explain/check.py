@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from PIL import Image
 
+from advnoise.attacks.objectives import Goal
 from advnoise.errors import InputError
 from advnoise.hardware.cores import making_way
 from advnoise.images.edits import CROPS, FILTERS, SHARING
 from advnoise.images.photo import Photo, load_photo
 from advnoise.labels import Aim, Target
 from advnoise.labels.classes import NO_CLASS
-from advnoise.methods.goal import Goal
 from advnoise.models.catalogue import DEFAULT_MODEL, MENU
 from advnoise.models.classifier import Classifier
 from advnoise.models.loading import Model, load_model
@@ -18,7 +18,7 @@ from advnoise.models.matching import aims_by_model, matched
 from advnoise.models.wrapping.outputs import top_class
 from advnoise.reports.records import AS_SAVED, OTHER_MODELS, Finding
 from advnoise.settings import Switch
-from advnoise.views import Sight, View, sights, view_lists
+from advnoise.views import View, ViewLogits, logits_in, view_lists
 
 _OTHER_MODELS = Switch("other_models", "Also ask the other models in the menu.")
 
@@ -55,10 +55,10 @@ def findings(
         for own_aim, groups in _models(classifier, aim, noisy.size, other_models):
             views = [view for group in groups.values() for view in group]
             names = [name for name, group in groups.items() for _ in group]
-            before = sights(views, clean) if clean else [None] * len(views)
-            for group, sight, clean_sight in zip(names, sights(views, noisy), before, strict=True):
-                goal = None if own_aim is None else _goal(own_aim, clean_sight)
-                yield _finding(group, sight, goal, clean_sight)
+            before = logits_in(views, clean) if clean else [None] * len(views)
+            for group, seen, clean_seen in zip(names, logits_in(views, noisy), before, strict=True):
+                goal = None if own_aim is None else _goal(own_aim, clean_seen, len(seen.logits))
+                yield _finding(group, seen, goal, clean_seen)
 
 
 def _models(
@@ -92,26 +92,26 @@ def _groups(file: View, size: tuple[int, int]) -> dict[str, list[View]]:
     }
 
 
-def _goal(aim: Aim, clean: Sight | None) -> Goal | None:
+def _goal(aim: Aim, clean: ViewLogits | None, count: int) -> Goal | None:
     """Without a target, the noise holds only where it changes what the clean photo would get."""
     if aim.target:
-        return Goal(aim.target.indices, True)
+        return Goal.of(aim.target.indices, count, True)
     left = {*(aim.true_label.indices if aim.true_label else ())}
     left |= {top_class(clean.logits)} - {NO_CLASS} if clean else set()
-    return Goal(tuple(left), False) if left else None
+    return Goal.of(left, count, False) if left else None
 
 
-def _finding(group: str, sight: Sight, goal: Goal | None, clean: Sight | None) -> Finding:
-    classifier = sight.view.classifier
-    top = classifier.top(sight.logits)[0]
+def _finding(group: str, seen: ViewLogits, goal: Goal | None, clean: ViewLogits | None) -> Finding:
+    classifier = seen.view.classifier
+    top = classifier.top(seen.logits)[0]
     return Finding(
         group=group,
-        edit=sight.view.name,
+        edit=seen.view.name,
         model=classifier.name,
         label=top.label,
         label_index=top.index,
         label_probability=top.probability,
-        probability=goal.probability(sight.logits) if goal else None,
-        holds=all(goal.lead(logits) > 0 for logits in sight.draws) if goal else None,
+        probability=goal.probability(seen.logits) if goal else None,
+        holds=bool((goal.lead(seen.draws) > 0).all()) if goal else None,
         clean=classifier.top(clean.logits)[0] if clean else None,
     )

@@ -10,42 +10,42 @@ import numpy as np
 import torch
 from PIL import Image
 
-from advnoise.evaluation.ball import LinfBall
-from advnoise.evaluation.rounds import attack
-from advnoise.evaluation.settings import whole_levels
-from advnoise.evaluation.standings import Standings
-from advnoise.evaluation.subject import Subject
-from advnoise.evaluation.verification import Verifier
+from advnoise.evaluation.margins import BestMargins
+from advnoise.evaluation.model_under_test import ModelUnderTest
+from advnoise.evaluation.schedule import attack
+from advnoise.evaluation.verification import Budget, Verifier
 from advnoise.models.sources import digits
 from advnoise.reports.defence import BUDGETS, Attempt
+from advnoise.settings import whole_levels
 
 
 @functools.cache
-def _subject(model: str) -> Subject:
+def _tested(model: str) -> ModelUnderTest:
     """Kept apart from the named models, so that these push no large one out of memory."""
-    return Subject(digits.load(model, "cpu"))
+    return ModelUnderTest(digits.load(model, "cpu"))
 
 
 def reading(digit: Image.Image) -> int:
     """What both models together take it for. It stands in for a drawing's label."""
-    chances = [_subject(model).classifier.see(digit).softmax(0) for model in digits.NAMES]
+    chances = [_tested(model).classifier.see(digit).softmax(0) for model in digits.NAMES]
     return int(torch.stack(chances).sum(0).argmax())
 
 
 @torch.enable_grad()
 def attempt(model: str, digit: Image.Image, truth: int, budget: float) -> Attempt:
-    subject = _subject(model)
-    photos = subject.levels(digit, fitted=True)[None].float()
-    right = (torch.arange(len(subject.classifier.labels)) == truth)[None]
-    standings = Standings(verifier := Verifier(subject, photos, right))
+    tested = _tested(model)
+    photos = tested.levels(digit, fitted=True)[None] / 255
+    right = (torch.arange(len(tested.classifier.labels)) == truth)[None]
+    best = BestMargins(verifier := Verifier(tested, photos, right))
     misread = not verifier.robust[0]
     if whole_levels(budget) and not misread:
-        diagnosis, generator = subject.diagnose(photos, right), torch.Generator().manual_seed(0)
-        attack(standings, LinfBall(budget), diagnosis, generator)
-    picture = verifier.examples[0].picture if verifier.examples else standings.best[0].byte()
-    top = subject.classifier.top(subject.exact(picture[None].float())[0])[0]
-    noise = (picture - photos[0])[0].numpy().astype(np.int16)
-    return Attempt(model, truth, misread, picture[0].numpy(), noise, top.index, top.probability)
+        diagnosis, generator = tested.diagnose(photos, right), torch.Generator().manual_seed(0)
+        attack(best, Budget("linf", budget), diagnosis, generator)
+    picture = verifier.examples[0].picture if verifier.examples else best.pictures[0]
+    top = tested.classifier.top(tested.exact(picture[None])[0])[0]
+    levels, noise = ((255 * each[0]).round().numpy() for each in (picture, picture - photos[0]))
+    arrays = levels.astype(np.uint8), noise.astype(np.int16)
+    return Attempt(model, truth, misread, *arrays, top.index, top.probability)
 
 
 def fooling_budgets(model: str, digit: Image.Image, truth: int) -> Iterator[float]:

@@ -20,9 +20,9 @@ def is_random(
     suspect: bool = False,
 ) -> bool:
     """Whether `answer` varies. One that is `suspect`, or uses a global generator, is asked more."""
-    before = _generators(device)
+    before = generator_states(device)
     first = answer()
-    passes = PASSES_IF_SUSPECT if suspect or _generators(device) != before else PASSES
+    passes = PASSES_IF_SUSPECT if suspect or generator_states(device) != before else PASSES
     return not all(answer().allclose(first, 0, tolerance, True) for _ in range(passes - 1))
 
 
@@ -31,7 +31,7 @@ def holds_a_generator(module: nn.Module) -> bool:
     return any(isinstance(value, kinds) for m in module.modules() for value in vars(m).values())
 
 
-def _generators(device: torch.device | None) -> bytes:
+def generator_states(device: torch.device | None) -> bytes:
     states = [torch.get_rng_state()]
     if device and device.type != "cpu":
         states.append(torch.get_device_module(device).get_rng_state(device))

@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from advnoise.attacks.threat_models import ThreatModel
 from advnoise.models.preprocessing import Preprocessing
 from advnoise.noise.perturbation import Perturbation
 
@@ -42,7 +43,7 @@ class Grid:
         darkest, brightest = colours.aminmax(dim=0, keepdim=True) if grey else (colours, colours)
         self.pixels = (darkest + brightest) / 2
         """The photo's mean colour in each cell."""
-        self._lowest, self._highest = -darkest, 1 - brightest
+        self.darkest, self._brightest = darkest, brightest
 
     @classmethod
     def seen_by(
@@ -71,18 +72,9 @@ class Grid:
     def l2(self, noise: Tensor) -> float:
         return noise.norm().item() / self.scale
 
-    def clip(self, noise: Tensor) -> Tensor:
-        """Keep the picture within 0–1."""
-        return noise.clamp(self._lowest, self._highest)
-
-    def rounded(self, noise: Tensor) -> Tensor:
-        """The noise that an 8-bit file can hold."""
-        return self.clip(noise).mul_(255).round_().div_(255)
-
-    def feasible(self, noise: Tensor, gradient: Tensor) -> Tensor:
-        """The gradient without the parts that push a value past 0 or 1."""
-        reach = self.clip(noise.add(gradient.sign(), alpha=0.25 / 255))
-        return gradient * reach.sub_(noise).abs_().mul_(4 * 255).round_()
+    def threat[T: ThreatModel](self, kind: type[T], eps: float = math.inf) -> T:
+        """For a batch of one. Grey noise may go only as far as all of a cell's channels can."""
+        return kind(self.darkest[None], eps, highest=1 - self._brightest[None])
 
     def perturbation(self, noise: Tensor) -> Perturbation:
         levels = (noise.detach() * 255).round_().to(torch.int16)

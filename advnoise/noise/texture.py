@@ -17,22 +17,22 @@ PEAK = 3
 """Times a step's mean size. The eye finds a few strong spots sooner than many faint ones."""
 
 
-class Hiding:
+class TextureMask:
     """Turns a step towards texture, grey and fine grain. Its length stays."""
 
     def __init__(self, pixels: Tensor) -> None:
         grey = pixels.mean(0, keepdim=True)
         deviation = (_mean(grey**2, WINDOW) - _mean(grey, WINDOW) ** 2).clamp(min=0).sqrt()
         weights = (deviation + FLAT).clamp(max=BUSY)
-        self._cover = weights / weights.mean()
+        self._mask = weights / weights.mean()
 
     def __call__(self, step: Tensor) -> Tensor:
         coarse = _mean(step, BLOTCH)
-        fine = step - coarse + COARSE * coarse.mean(0, keepdim=True)
-        bound = PEAK * fine.abs().mean().item()
+        fine = step - coarse + COARSE * coarse.mean(-3, keepdim=True)
+        bound = PEAK * fine.abs().mean()
         even = fine.clamp(-bound, bound)
-        hidden = self._cover * even.mean(0, keepdim=True).lerp(even, COLOUR)
-        return hidden * (step.norm() / hidden.norm()).nan_to_num(0, 0)
+        masked = self._mask * even.mean(-3, keepdim=True).lerp(even, COLOUR)
+        return masked * (step.norm() / masked.norm()).nan_to_num(0, 0)
 
 
 def _mean(values: Tensor, window: int) -> Tensor:

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import asdict, dataclass, field
+from enum import Enum
 from typing import Any
 
 from advnoise.labels import Aim, Prediction
-from advnoise.methods.base import Outcome
 from advnoise.options import RULES, Options
 
 AS_SAVED = "As saved"
@@ -16,6 +16,16 @@ DRAWS_TO_WIN = 100
 """Of a random model, in a row. A picture that wins under 95% of draws passes once in 169 tries."""
 THRESHOLDS = (0.5, 0.75, 0.9, 0.97, 0.99, 0.999)
 """Those at which the price of confidence is found."""
+
+
+class Outcome(Enum):
+    """Why a search ended."""
+
+    UNNEEDED = "The photo meets the goal without noise."
+    REACHED = "A picture is verified, and no better one is wanted."
+    SPENT = "The iterations are used up."
+    STOPPED = "The caller asked it to stop."
+    FLAT = "The gradient is zero, so there is no way to go."
 
 
 @dataclass(frozen=True)

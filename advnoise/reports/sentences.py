@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from advnoise.labels.classes import NO_CLASS
 from advnoise.methods import METHODS
-from advnoise.methods.base import Outcome
 from advnoise.models.catalogue import MENU
 from advnoise.options import SCREENSHOTS, Options
-from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Finding, Report
+from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN, Finding, Outcome, Report
 
 LEAST_NOISE = "Finding the least noise"
 

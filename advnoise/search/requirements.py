@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from advnoise.attacks.objectives import Goal
 from advnoise.images.formats import FORMATS
-from advnoise.methods.goal import Goal
 from advnoise.models.classifier import DRAWS, Classifier
 from advnoise.options import SCREENSHOTS, Options
 from advnoise.reports.records import AS_SAVED, DRAWS_TO_WIN

@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from advnoise.methods.base import Outcome
 from advnoise.noise.grid import REFERENCE_SIDE
 from advnoise.noise.perturbation import distance
 from advnoise.reports import sentences
-from advnoise.reports.records import Ending, ModelVerdict, Record
+from advnoise.reports.records import Ending, ModelVerdict, Outcome, Record
 from advnoise.search.result import Result
-from advnoise.search.task import Task
+from advnoise.search.task import PhotoTask
 from advnoise.search.trail import Trail
 from advnoise.search.verification import Verdict
 
 
 def summarised(
-    task: Task,
+    task: PhotoTask,
     verdict: Verdict,
     outcome: Outcome,
     history: Sequence[Record],
@@ -28,12 +27,10 @@ def summarised(
     l2_raw, largest_change = distance(photo, verdict.picture, verdict.changed)
     l2 = l2_raw * REFERENCE_SIDE / min(photo.size)
     models, on_top = [], True
-    for (model, goal), sight in zip(task.goals.items(), verdict.sights, strict=False):
-        top = model.top(sight.logits)[0]
-        on_top &= sight.view != lost or bool(goal.lead(sight.logits) > 0)
-        models.append(
-            ModelVerdict(model.name, top.label, top.index, goal.probability(sight.logits))
-        )
+    for (model, goal), seen in zip(task.goals.items(), verdict.views, strict=False):
+        top = model.top(seen.logits)[0]
+        on_top &= seen.view != lost or bool(goal.lead(seen.logits) > 0)
+        models.append(ModelVerdict(model.name, top.label, top.index, goal.probability(seen.logits)))
     point = Record(len(history), models[0].probability, l2, seconds)
     ending = Ending(
         outcome,
@@ -59,7 +56,7 @@ def summarised(
         model=classifier.name,
         models=tuple(models),
         verified_views=tuple(
-            dict.fromkeys(sight.view.name for sight in verdict.sights if sight.view != lost)
+            dict.fromkeys(seen.view.name for seen in verdict.views if seen.view != lost)
         ),
         queries=task.queries,
         seconds=seconds,
@@ -67,7 +64,7 @@ def summarised(
         aim=task.aim,
         options=task.options,
         before=classifier.top(task.clean[0].logits),
-        after=classifier.top(verdict.sights[0].logits),
+        after=classifier.top(verdict.views[0].logits),
         history=(*history[:-1], point),
         path=trail.path(verdict.noise),
         seen_box=classifier.preprocess.box(photo.size),

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import torch
 from PIL import Image
 
-from advnoise.methods.goal import SLACK
+from advnoise.attacks.objectives import SLACK
 from advnoise.noise.perturbation import Box, Perturbation
 from advnoise.search.requirements import Requirement
-from advnoise.views import Sight, View, look
+from advnoise.views import View, ViewLogits, look
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Verdict:
     """What that file holds."""
     changed: Box
     """Where it can differ from the photo."""
-    sights: Sequence[Sight]
+    views: Sequence[ViewLogits]
     """The saved file's for each model, then the others up to the first that is lost."""
     lost: View | None
     shortfall: float
@@ -31,16 +30,16 @@ class Verdict:
 def verify(photo: Image.Image, noise: Perturbation, requirements: Sequence[Requirement]) -> Verdict:
     unencoded = noise.add_to(photo)
     models = len({required.view.classifier for required in requirements})
-    seen = look((required.view for required in requirements), unencoded)
-    sights, picture, lost, shortfall = [], None, None, 0.0
-    for required, (edited, sight) in zip(requirements, seen, strict=True):
-        sights.append(sight)
+    looks = look((required.view for required in requirements), unencoded)
+    views, picture, lost, shortfall = [], None, None, 0.0
+    for required, (edited, seen) in zip(requirements, looks, strict=True):
+        views.append(seen)
         picture = picture or edited
-        margin = torch.stack([required.goal.margin(row) for row in sight.draws]).min().item()
+        margin = required.goal.margin(seen.draws).min().item()
         if lost is None and not margin >= SLACK:
             lost, shortfall = required.view, SLACK - margin
-        if lost and len(sights) >= models:
+        if lost and len(views) >= models:
             break
     assert picture is not None
     changed = noise.box(photo.size) if picture is unencoded else (0, 0, *photo.size)
-    return Verdict(noise, unencoded, picture, changed, sights, lost, shortfall)
+    return Verdict(noise, unencoded, picture, changed, views, lost, shortfall)

@@ -3,31 +3,32 @@
 import itertools
 import random
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 from PIL import Image
 from torch import Tensor
 
+from advnoise.attacks.bpda import CustomBackward
+from advnoise.attacks.eot import Output
+from advnoise.attacks.objectives import Goal
+from advnoise.attacks.patch import patch
+from advnoise.attacks.problem import Problem
+from advnoise.attacks.run import Run
+from advnoise.attacks.threat_models import L2
 from advnoise.errors import InputError
 from advnoise.hardware.cores import making_way
 from advnoise.labels import Aim, Classes
-from advnoise.methods.base import between
-from advnoise.methods.goal import Goal
-from advnoise.models.accelerate.smoothing import softened
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import Classifier
 from advnoise.models.matching import aims_by_model
-from advnoise.stickers.canvas import Canvas, as_sticker
+from advnoise.stickers.pasting import as_sticker, under_stickers
 from advnoise.stickers.photos import Photos, split
 from advnoise.stickers.result import Sticker
 from advnoise.stickers.scenes import Scene, Scenes
 from advnoise.stickers.score import Score
 from advnoise.stickers.settings import Settings
 
-STEP_SIZE, SOFTNESS = (0.15, 0.01), (0.55, 0.25)
-"""At the first iteration and at the last."""
-RIVALS = 0.1, 0.6
-"""How much lowering the other classes counts. Early on it keeps the target's shape from forming."""
 CROWDED_UNTIL = 0.3
 """One gradient serves all the stickers of a scene: nine for this share of the run, then four."""
 BACKGROUNDS = 24
@@ -45,7 +46,7 @@ class Training:
         for member in classifier.members:
             _check_gradients(member)
         self._goals = {
-            model: Goal(aim.target.indices, targeted=True)
+            model: Goal.of(aim.target.indices, len(model.labels), targeted=True)
             for model, aim in aims_by_model(classifier, Aim(target)).items()
             if aim.target
         }
@@ -56,23 +57,23 @@ class Training:
         self._held_out = [scenes.whole(photo) for photo in self._photos.held_out]
         axes = [axis for look in self._looks for axis in look.axes(scenes.size)]
         finest = max(axis.resized / axis.length for axis in axes)
-        self._canvas = Canvas(max(round(scenes.width * finest), 4))
+        side = max(round(scenes.width * finest), 4)
+        self._pixels = self._grey = torch.full((1, 3, side, side), 0.5)
 
+    @torch.inference_mode(False)
+    @torch.enable_grad()
     def steps(self) -> Iterator[int]:
         """Yields the number of iterations done. It may be left at any of them."""
-        draw, photos = random.Random(self.settings.seed), self._photos.training
-        cycle = itertools.islice(itertools.cycle(photos), max(BACKGROUNDS, len(photos)))
-        backgrounds = [self._scenes.part_of(photo, draw) for photo in cycle]
+        forward = partial(self._forward, self._training_scenes())
+        any_picture = L2(self._grey, whole_levels=False)
+        problem = Problem(forward, self._goals[self._models[0]], any_picture, torch.Generator())
         with making_way():
-            for done in range(self.settings.iterations):
-                left = 1 - done / self.settings.iterations
-                across = min(3 if left > 1 - CROWDED_UNTIL else 2, int(1 / self.settings.size))
-                self._step(self._scenes.draw(draw.choice(backgrounds), draw, across), left)
-                self.iteration = done + 1
+            for iterate in Run(patch(problem, self.settings.iterations), torch.arange(1)):
+                self._pixels, self.iteration = iterate.pictures, self.iteration + 1
                 yield self.iteration
 
     def image(self, side: int = SAVED_SIDE) -> Image.Image:
-        return as_sticker(self._canvas.pixels, side)
+        return as_sticker(self._pixels[0], side)
 
     def wins(self, sticker: Image.Image, scenes: int = SCENES) -> Iterator[bool]:
         """Whether every untouched model sees the target, in each of a fixed row of scenes."""
@@ -81,20 +82,20 @@ class Training:
         while some := [self._scenes.draw(b, draw) for b in itertools.islice(backgrounds, BATCH)]:
             inputs = zip(*(self._inputs(scene, sticker) for scene in some), strict=True)
             by_model = [
-                [bool(goal.lead(logits) > 0) for logits in model.exact(torch.stack(batch))]
+                (goal.lead(model.exact(torch.stack(batch))) > 0).tolist()
                 for (model, goal), batch in zip(self._goals.items(), inputs, strict=True)
             ]
             yield from map(all, zip(*by_model, strict=True))
 
     def measured(self) -> Iterator[Sticker | None]:
         """None after each scene, as a moment to pause at, and then the sticker as it stands."""
-        if self.iteration and self._canvas.blank:
+        if self.iteration and self._pixels.equal(self._grey):
             raise InputError(
                 f"The gradient of {self._name} is zero, as it is after rounding or a threshold, "
                 "so no sticker can be trained."
             )
         generator = torch.Generator().manual_seed(self.settings.seed)
-        noise = as_sticker(torch.rand(self._canvas.pixels.shape, generator=generator), SAVED_SIDE)
+        noise = as_sticker(torch.rand(self._grey.shape[1:], generator=generator), SAVED_SIDE)
         image, wins = self.image(), []
         for won in itertools.chain(self.wins(image), self.wins(noise)):
             wins.append(won)
@@ -119,26 +120,23 @@ class Training:
         picture = scene.with_sticker(sticker)
         return [view.model_input(picture) for view in scene.views(self._models)]
 
-    @torch.inference_mode(False)
-    @torch.enable_grad()
-    def _step(self, scene: Scene, left: float) -> None:
-        inputs = self._inputs(scene, self.image(max(round(self._scenes.width), 1)))
-        gradients = []
-        for (model, goal), leaf in zip(self._goals.items(), inputs, strict=True):
-            fast = model.fast(leaf.requires_grad_().shape)
-            with softened(between(SOFTNESS, left)):
-                logits = fast(leaf[None].to(model.device, copy=True))[0].cpu()
-            objective = _objective(goal, logits, between(RIVALS, left))
-            (gradient,) = torch.autograd.grad(objective, leaf)
-            gradients.append(self._canvas.under(scene, model.preprocess, gradient.nan_to_num()))
-        self._canvas.climb(torch.stack(gradients).sum(0), between(STEP_SIZE, left))
+    def _forward(self, scenes: Iterator[Scene], pixels: Tensor, _: Goal) -> list[Output]:
+        scene, outputs = next(scenes), []
+        sticker = as_sticker(pixels[0].detach(), max(round(self._scenes.width), 1))
+        for model, real in zip(self._models, self._inputs(scene, sticker), strict=True):
+            backward = partial(under_stickers, scene, model.preprocess, pixels.shape[-1])
+            batch = CustomBackward.apply(real[None], pixels, backward).to(model.device, copy=True)
+            outputs.append(Output(self._goals[model], model.fast(real.shape)(batch).cpu()))
+        return outputs
 
-
-def _objective(goal: Goal, logits: Tensor, rivals: float) -> Tensor:
-    """It never levels off: what is won here must outweigh stronger photos than these."""
-    wanted, unwanted = goal.split(logits)
-    # The mean is taken off last, since a masked class would leave the others no precision.
-    return wanted.logsumexp(0) - rivals * unwanted.logsumexp(0) - (1 - rivals) * logits.mean()
+    def _training_scenes(self) -> Iterator[Scene]:
+        draw, photos = random.Random(self.settings.seed), self._photos.training
+        cycle = itertools.islice(itertools.cycle(photos), max(BACKGROUNDS, len(photos)))
+        backgrounds = [self._scenes.part_of(photo, draw) for photo in cycle]
+        for done in itertools.count():
+            crowded = done < CROWDED_UNTIL * self.settings.iterations
+            across = min(3 if crowded else 2, int(1 / self.settings.size))
+            yield self._scenes.draw(draw.choice(backgrounds), draw, across)
 
 
 def _check_gradients(model: Classifier) -> None:

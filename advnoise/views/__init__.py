@@ -57,7 +57,7 @@ def _keeping_size(edits: Iterable[Edit], picture: Image.Image) -> Image.Image:
 
 
 @dataclass(frozen=True)
-class Sight:
+class ViewLogits:
     """What the untouched model makes of a real picture, in one view."""
 
     view: View
@@ -70,12 +70,12 @@ class Sight:
         return averaged(self.draws)
 
 
-def sights(views: Iterable[View], picture: Image.Image) -> Iterator[Sight]:
-    return (sight for _, sight in look(views, picture))
+def logits_in(views: Iterable[View], picture: Image.Image) -> Iterator[ViewLogits]:
+    return (seen for _, seen in look(views, picture))
 
 
-def look(views: Iterable[View], picture: Image.Image) -> Iterator[tuple[Image.Image, Sight]]:
-    """Each view's edited picture and its sight, as they are asked for.
+def look(views: Iterable[View], picture: Image.Image) -> Iterator[tuple[Image.Image, ViewLogits]]:
+    """Each view's edited picture and its logits, as they are asked for.
 
     Stages that a view shares with the one before it are not done again, and a steady model is
     not asked twice about the same input.
@@ -95,4 +95,4 @@ def look(views: Iterable[View], picture: Image.Image) -> Iterator[tuple[Image.Im
             draws = view.classifier.draws(model_input)
             if not view.classifier.random:
                 known.append((model_input, draws))
-        yield values[len(view.edits)], Sight(view, model_input, draws)
+        yield values[len(view.edits)], ViewLogits(view, model_input, draws)

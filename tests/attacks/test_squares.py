@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from advnoise.methods import squares
+from advnoise.attacks import square_moves as squares
 
 SHAPES = [(4, 3, 32, 32), (4, 1, 28, 28), (4, 3, 9, 20), (4, 1, 4, 4)]
 

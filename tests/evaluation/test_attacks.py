@@ -7,9 +7,8 @@ from PIL import Image
 from torch import nn
 
 import advnoise
-from advnoise.evaluation.ball import L2Ball
-from advnoise.evaluation.detours import Smoothed
-from advnoise.models.accelerate.smoothing import softened
+from advnoise.attacks.bpda import SmoothKinks
+from advnoise.attacks.smoothing import smoothed
 from tests.evaluation.support import Wrapped, classifier, network, pixels, some_digits
 from tests.support import small_network, speckled
 
@@ -53,23 +52,13 @@ def test_the_robust_model_falls_as_far_as_under_autoattack():
     assert "zero_gradient" not in found.notes
 
 
-@pytest.mark.parametrize("eps", [1 / 255, 0.05, 3])
-def test_l2_noise_fills_the_ball_in_whole_levels_even_below_half_a_level(eps):
-    torch.manual_seed(0)
-    ball, photos = L2Ball(eps), torch.randint(256, (4, 3, 32, 32)).float()
-    pictures = ball.picture(ball.project(ball.steepest(torch.randn(photos.shape)), photos), photos)
-    assert pictures.equal(pictures.round().clamp(0, 255))
-    norms = (pictures - photos).flatten(1).double().norm(dim=1) / 255
-    assert (norms <= eps).all() and (norms > 0.95 * eps).all()
-
-
 def test_a_softened_max_pool_keeps_its_values_and_shares_a_near_ties_gradient():
     batch = (
         torch.tensor([[[[1, 0.999, 5], [-9, -9, 5], [5, 5, 5]]]])
         .repeat(1, 4, 1, 1)
         .requires_grad_()
     )
-    with softened(0.1), Smoothed():
+    with smoothed(0.1), SmoothKinks():
         pooled = nn.MaxPool2d(2)(batch)
     pooled.sum().backward()
     assert pooled.flatten().tolist() == [1] * 4

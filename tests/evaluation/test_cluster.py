@@ -14,7 +14,7 @@ import advnoise
 from advnoise.evaluation import run
 from advnoise.evaluation.batch import Batch
 from advnoise.evaluation.cluster import _pickled, _work
-from advnoise.evaluation.rounds import REVISION
+from advnoise.evaluation.schedule import REVISION
 from advnoise.evaluation.settings import Settings
 from tests.evaluation.support import Wrapped, classifier, some_digits
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import advnoise
-from advnoise.evaluation.rounds import REVISION
+from advnoise.evaluation.schedule import REVISION
 from advnoise.explain import defence
 from advnoise.images.handwriting import as_mnist
 from advnoise.models import mnist

@@ -5,10 +5,10 @@ import timm
 import torch
 from torch import nn
 
+from advnoise.attacks.smoothing import smoothed
 from advnoise.images.photo import load_photo
 from advnoise.models.accelerate import accelerate, int8, onednn, portable
 from advnoise.models.accelerate.layers import Call
-from advnoise.models.accelerate.smoothing import softened
 from advnoise.models.loading import load_model
 from tests.support import CAT, RESNET18, small_network
 
@@ -62,7 +62,7 @@ def test_resnet_is_accelerated_and_keeps_its_gradient(bfloat16, monkeypatch):
 def test_softening_never_changes_the_output(name):
     module = timm.create_model(name).eval().requires_grad_(False)
     batch = torch.randn(1, 3, 160, 160)
-    with softened(0.3):
+    with smoothed(0.3):
         output = portable(copy.deepcopy(module), batch)(batch)
     torch.testing.assert_close(output, module(batch), rtol=1e-3, atol=1e-4)
 
@@ -70,7 +70,7 @@ def test_softening_never_changes_the_output(name):
 def test_softening_changes_the_gradient_only_while_asked():
     module, batch = small_network().eval(), torch.randn(1, 3, 32, 32)
     fast = accelerate(module, batch)
-    with softened(0.3):
+    with smoothed(0.3):
         soft = passes(fast, batch)[1]
     torch.testing.assert_close(passes(fast, batch), passes(module, batch))
     assert (
@@ -121,7 +121,7 @@ def test_graded_softness_spares_early_layers():
     batch = torch.linspace(-1, 1, 101)[None].requires_grad_()
 
     def leak(layer, graded):
-        with softened(0.2, graded):
+        with smoothed(0.2, graded):
             return torch.autograd.grad(layer(batch).sum(), batch)[0][0, :50].sum()
 
     early, late = module

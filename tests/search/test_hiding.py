@@ -1,7 +1,7 @@
 import torch
 from torch.nn.functional import avg_pool2d
 
-from advnoise.noise.texture import Hiding
+from advnoise.noise.texture import TextureMask
 
 
 def random(*shape):
@@ -11,7 +11,7 @@ def random(*shape):
 def test_a_hidden_step_keeps_its_length_and_favours_texture():
     pixels, step = random(3, 60, 120), random(60, 120, 3).permute(2, 0, 1) - 0.5
     pixels[:, :, :60] = 0.5
-    hidden = Hiding(pixels)(step)
+    hidden = TextureMask(pixels)(step)
     torch.testing.assert_close(hidden.norm(), step.norm())
     assert hidden[:, :, 70:].norm() > 3 * hidden[:, :, :50].norm()
 
@@ -22,6 +22,6 @@ def test_a_hidden_step_has_less_colour_and_hardly_any_in_broad_patches():
         return [(each - each.mean(0)).norm() / noise.norm() for each in (noise, 20 * broad)]
 
     step = random(3, 100, 100) - 0.5
-    before, after = shares(step), shares(Hiding(torch.full_like(step, 0.5))(step))
+    before, after = shares(step), shares(TextureMask(torch.full_like(step, 0.5))(step))
     assert after[0] < 0.6 * before[0]
     assert after[1] < 0.2 * before[1]

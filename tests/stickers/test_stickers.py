@@ -12,7 +12,7 @@ from torchvision import transforms
 
 import advnoise
 from advnoise.models import mnist
-from advnoise.stickers.canvas import Canvas, as_sticker
+from advnoise.stickers.pasting import Canvas, as_sticker
 from advnoise.stickers.photos import split
 from advnoise.stickers.run import begin
 from advnoise.stickers.scenes import Placement, Scene

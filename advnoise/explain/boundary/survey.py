@@ -8,12 +8,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from advnoise.attacks.objectives import Goal
 from advnoise.explain.boundary.lattice import SIDE, Lattice, Node, nodes
 from advnoise.explain.boundary.pictures import Pictures
 from advnoise.hardware.cores import in_parallel
 from advnoise.images.formats import FORMATS
 from advnoise.labels import Aim
-from advnoise.methods.goal import Goal
 from advnoise.models.classifier import Classifier, averaged
 from advnoise.models.wrapping.outputs import top_class
 from advnoise.noise.grid import REFERENCE_SIDE
@@ -59,7 +59,9 @@ class Survey:
         classes = aim.target or aim.true_label
         original = classifier.see(photo).argmax() if self._view.edits else first
         indices = classes.indices if classes else (int(original),)
-        self.goal = Goal(indices, aim.target is not None, report.options.threshold)
+        self.goal = Goal.of(
+            indices, len(classifier.labels), bool(aim.target), report.options.threshold
+        )
         top = classifier.top(self._logits[PHOTO])
         close = tuple(one for one in top if one.probability >= TIE * top[0].probability)
         self._tie = close if len(close) > 1 and not left else ()

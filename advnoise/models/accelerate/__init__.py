@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from advnoise.hardware.devices import trying_gradients
 from advnoise.models.accelerate import onednn
 from advnoise.models.accelerate.layers import Call, duplicate, fold_batch_norms, swap, trace
-from advnoise.models.accelerate.smoothing import grade, smoothed
+from advnoise.models.accelerate.smoothing import grade, smoothable
 
 WORTH_PACKING, WORTH_NARROWING = 1e6, 1e7
 """Multiplications per layer, on average, below which the overhead outweighs the gain: of packed
@@ -68,7 +68,7 @@ def accelerate(module: nn.Module, sample: Tensor) -> nn.Module:
 def portable(module: nn.Module, sample: Tensor) -> nn.Module:
     """Fold batch norms into convolutions and make ReLUs smoothable, with public torch only."""
     fold_batch_norms(module, trace(module, sample))
-    swap(module, smoothed)
+    swap(module, smoothable)
     grade(module)
     return module
 

@@ -1,6 +1,5 @@
 """From whatever a module returns to logits."""
 
-import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,11 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from advnoise.attacks.logits import bounded, paired
 from advnoise.errors import InputError
 from advnoise.labels.classes import NO_CLASS
 
-MASKED = torch.finfo(torch.float32).min
-"""Stands for a logit of −inf, with which no difference could be taken."""
 ROUNDING = 0.05
 """The most that rounding is taken to move a probability."""
 SCORE_KEYS = ("logits", "logit", "out", "output", "scores", "probs", "probabilities")
@@ -59,7 +57,7 @@ class Logits(nn.Module):
         return logits
 
     def _scores(self, batch: Tensor) -> Tensor:
-        output = _picked(self.module(batch), self.classes)
+        output = picked(self.module(batch), self.classes)
         if not output.is_floating_point():
             raise InputError(
                 "The module returns whole numbers. Return the logits, not their argmax."
@@ -82,12 +80,6 @@ class Logits(nn.Module):
         while step is not None and step.name().startswith(_RESHAPES):
             step = step.next_functions[0][0]
         return step is not None and step.name().startswith(_LINEAR_STEPS)
-
-
-def bounded(logits: Tensor) -> Tensor:
-    """In at least 32 bits. A masked class gets a finite logit, and +inf is no answer."""
-    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    return logits.nan_to_num(math.nan, posinf=math.nan, neginf=MASKED)
 
 
 def top_class(logits: Tensor) -> int:
@@ -121,11 +113,6 @@ def are_rounded(rows: Tensor, step: float) -> bool:
     return bool(((rows / step).round() * step - rows).abs().max() < 1e-6)
 
 
-def paired(logits: Tensor) -> Tensor:
-    """A single logit is the second class's lead over the first."""
-    return nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
-
-
 def from_probabilities(rows: Tensor) -> Tensor:
     """What a rounded or shortened row lacks is spread over its zeros, below every other class.
 
@@ -143,7 +130,7 @@ def _is_row(part: Any) -> bool:
     return isinstance(part, Tensor) and part.is_floating_point() and part.ndim in (1, 2)
 
 
-def _picked(output: Any, classes: int | None) -> Tensor:
+def picked(output: Any, classes: int | None) -> Tensor:
     """The scores among several outputs: by name, by the number of labels, or else the first."""
     output = getattr(output, "logits", output)
     if isinstance(output, Tensor):

@@ -10,10 +10,9 @@ from typing import Any
 import gradio as gr
 
 from advnoise.errors import InputError, UnknownClass
-from advnoise.methods.base import Outcome
 from advnoise.models.catalogue import CLIP
 from advnoise.reports import sentences
-from advnoise.reports.records import Record
+from advnoise.reports.records import Outcome, Record
 from advnoise.ui.page.asked import Form
 from advnoise.ui.page.screen import Screen, Updates
 from advnoise.ui.page.shortcuts import SHORTCUTS

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from advnoise.evaluation.endings import WEIGHTED, OwnScores
-from advnoise.models.accelerate.smoothing import SoftReLU, current_softness
+from advnoise.attacks.raw_scores import WEIGHTED, RawScores
+from advnoise.attacks.smoothing import SmoothReLU, current_smoothing, is_smoothing
 
 RELUS = {functional.relu, torch.relu, Tensor.relu}
 STAIRS = {
@@ -32,11 +32,24 @@ def straight_through(value: Tensor, route: Tensor) -> Tensor:
     return value.detach() + (route - route.detach())
 
 
+class CustomBackward(torch.autograd.Function):
+    """`apply(value, source, backward)` is `value`. Its gradient goes to `source` by `backward`."""
+
+    @staticmethod
+    def forward(context: Any, value: Tensor, source: Tensor, backward: Callable) -> Tensor:
+        context.carry_back = backward
+        return value.clone()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, None]:
+        return None, context.carry_back(gradient), None
+
+
 def _soft_max_pool(pooled: Tensor, batch: Tensor, side: int) -> Tensor:
     """Each window's gradient is shared among the values that are near its largest."""
     batch = batch[..., : pooled.shape[2] * side, : pooled.shape[3] * side]
     with torch.no_grad():
-        temperature = current_softness() * batch.std(correction=0) + 1e-12
+        temperature = current_smoothing() * batch.std(correction=0) + 1e-12
         behind = batch - functional.interpolate(pooled, scale_factor=side)
         weights = behind.div_(temperature).clamp_(min=-20).exp_()
         total = functional.avg_pool2d(weights, side)
@@ -57,12 +70,12 @@ def _tile_side(
     return sides.pop() if batch.ndim == 4 and plain and len(sides) == 1 else None
 
 
-class Smoothed(TorchFunctionMode):
-    """Rounding passes its gradient on, and ReLUs and max pools get a softened derivative."""
+class SmoothKinks(TorchFunctionMode):
+    """Rounding passes its gradient on, and ReLUs and max pools get a smoothed derivative."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.relu = SoftReLU().forward
+        self.relu = SmoothReLU().forward
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
@@ -77,12 +90,12 @@ class Smoothed(TorchFunctionMode):
             )
         if func in STAIRS:
             return straight_through(func(*args, **kwargs), batch)
-        if current_softness() and len(args) <= 5 and (side := _tile_side(*args, **kwargs)):
+        if is_smoothing() and len(args) <= 5 and (side := _tile_side(*args, **kwargs)):
             return _soft_max_pool(func(batch.detach(), *args[1:], **kwargs), batch, side)
         return func(*args, **kwargs)
 
 
-class Bypass(Smoothed):
+class Bypass(SmoothKinks):
     """The gradient runs through the weighted layers, and around whatever cuts it.
 
     What comes before the first layer, such as JPEG, and after the last, such as an argmax, counts
@@ -97,9 +110,9 @@ class Bypass(Smoothed):
 
     def run(self, module: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
         self._followed[inputs.shape] = inputs
-        with self, OwnScores(self._classes) as own:
+        with self, RawScores(self._classes) as raw:
             logits = module(inputs.detach().clone())
-        scores = own.mean(len(logits))
+        scores = raw.mean(len(logits))
         return logits if scores is None else straight_through(logits, scores)
 
     def __torch_function__(

@@ -1,4 +1,4 @@
-"""The views that a run draws at random: expectation over transformation (Athalye et al. 2018).
+"""The edits that a surviving run draws at each step, for expectation over transformation.
 
 The forward pass sees the real codec's output. Codecs have no useful derivative, so the backward
 pass treats an edit as a loss of fine detail, of colour first.
@@ -46,7 +46,7 @@ SCREENSHOTS = (
 )
 
 
-class EOT:
+class RandomEdits:
     """Draws views, and applies them to a copy of the photo of bounded size."""
 
     def __init__(self, grid: Grid, families: Sequence[Family], seed: int) -> None:

@@ -1,7 +1,6 @@
 """The Square attack's random proposals (Andriushchenko et al. 2020), for a batch.
 
-Noise is batch × channels × height × width, on the CPU and in the unit of `eps`. The caller clips
-a proposal to the range of a picture, asks the model, and keeps it if it is better.
+Call them within `with generator.device`, so that the tensors that they make are on it.
 """
 
 import bisect
@@ -14,8 +13,8 @@ from torch import Generator, Tensor
 HALVINGS = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
 """The shares of a run after which the square's area is halved."""
 FIRST_AREA = 0.8
-PERIODS = 4, 14
-"""Of gratings, in pixels."""
+PERIODS, PERIODS_SIDE = (4, 14), 256
+"""Of gratings, in pixels, on pictures with at most that short side."""
 TILES = 5
 """Along each side of the L2 start."""
 
@@ -42,13 +41,14 @@ def linf_move(noise: Tensor, side: int, eps: float, generator: Generator) -> Ten
     return noise.flatten(2).scatter(2, window, colour.expand_as(window)).view_as(noise)
 
 
-def gratings(shape: tuple[int, ...], generator: Generator) -> Tensor:
-    """Grey stripes of ±1, at any angle and phase."""
+def gratings(shape: tuple[int, ...], eps: float, generator: Generator) -> Tensor:
+    """Grey stripes of ±eps, at any angle and phase."""
     count, _, height, width = shape
     period, angle, phase = torch.rand(3, count, 1, 1, 1, generator=generator)
     period, angle = PERIODS[0] * (PERIODS[1] / PERIODS[0]) ** period, math.pi * angle
+    period *= max(min(height, width) / PERIODS_SIDE, 1)
     along = torch.arange(height)[:, None] * angle.sin() + torch.arange(width) * angle.cos()
-    return torch.where((along / period + phase) % 1 < 0.5, 1.0, -1.0).expand(shape)
+    return torch.where((along / period + phase) % 1 < 0.5, eps, -eps).expand(shape)
 
 
 def l2_start(shape: tuple[int, ...], eps: float, generator: Generator) -> Tensor:
@@ -100,11 +100,11 @@ def _windows(noise: Tensor, side: int, generator: Generator) -> Tensor:
 def _bumps(count: int, channels: int, side: int, generator: Generator) -> Tensor:
     """Flat squares of norm 1, each upright or on its side, with a random sign in each channel."""
     turned = torch.randint(2, (count, 1), generator=generator)
-    return _dipoles(side)[turned] * _signs((count, channels, 1), generator)
+    return _dipoles(side, generator.device)[turned] * _signs((count, channels, 1), generator)
 
 
 @functools.lru_cache(32)
-def _dipoles(side: int) -> Tensor:
+def _dipoles(side: int, device: torch.device) -> Tensor:
     """The paper's pattern, a peak beside a trough, and its transpose."""
 
     def peak(rows: int) -> Tensor:
@@ -113,4 +113,4 @@ def _dipoles(side: int) -> Tensor:
         return _unit(heights[torch.maximum(down[:, None], across)].flatten()).view(rows, side)
 
     dipole = torch.cat([peak(side // 2), -peak(side - side // 2)])
-    return _unit(torch.stack([dipole, dipole.T]).flatten(1))
+    return _unit(torch.stack([dipole, dipole.T]).flatten(1)).to(device)

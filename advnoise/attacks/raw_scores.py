@@ -1,4 +1,4 @@
-"""A network's own scores, before its last steps round, bend or hide them.
+"""A network's raw scores, before its last steps round, distort or hide them.
 
 Such steps keep the top class and mislead an attack (Chen et al. 2022, arXiv 2205.12134).
 """
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from advnoise.models.wrapping.outputs import bounded, paired
+from advnoise.attacks.logits import bounded, paired
 
 WEIGHTED = {functional.conv2d, functional.linear}
 SAME_GAPS = 0.01
@@ -23,7 +23,7 @@ class _Enough(BaseException):
     """Ends a forward pass early, past any `except Exception` in the model."""
 
 
-class OwnScores(TorchFunctionMode):
+class RawScores(TorchFunctionMode):
     """Notes the first rows with a score for each class that follow a weighted layer."""
 
     def __init__(self, classes: int, enough: int | None = None) -> None:
@@ -57,8 +57,8 @@ class OwnScores(TorchFunctionMode):
         return is_matrix and max(rows.shape[1], 2) == self._classes
 
 
-class WithoutEnding(nn.Module):
-    """Runs a module until its own scores are known."""
+class RawNetwork(nn.Module):
+    """Runs a module until its raw scores are known."""
 
     def __init__(self, module: nn.Module, classes: int, count: int) -> None:
         super().__init__()
@@ -66,20 +66,20 @@ class WithoutEnding(nn.Module):
 
     def forward(self, batch: Tensor) -> Tensor | None:
         logits = None
-        with suppress(_Enough), OwnScores(self.classes, self.count) as own:
+        with suppress(_Enough), RawScores(self.classes, self.count) as raw:
             logits = self.module(batch)
-        scores = own.mean(len(batch))
+        scores = raw.mean(len(batch))
         return logits if scores is None else scores
 
 
 @torch.no_grad()
-def without_bending(module: nn.Module, inputs: Tensor, classes: int) -> WithoutEnding | None:
-    """The module without its ending, if that keeps these inputs' classes and bends their scores."""
+def raw_network(module: nn.Module, inputs: Tensor, classes: int) -> RawNetwork | None:
+    """The module without its last steps, if those distort the scores and keep the top class."""
     scores, logits = [], []
     for one in inputs.split(1):
-        with OwnScores(classes) as own:
+        with RawScores(classes) as raw:
             logits.append(module(one.clone()))
-        if (found := own.mean(1)) is None:
+        if (found := raw.mean(1)) is None:
             return None
         scores.append(found)
     leading, order = torch.cat(scores).topk(min(3, classes))
@@ -88,4 +88,4 @@ def without_bending(module: nn.Module, inputs: Tensor, classes: int) -> WithoutE
     straight = (factors - factors.mean()).abs().max() <= SAME_GAPS * factors.mean()
     if straight or not given.argmax(1).equal(order[:, 0]):
         return None
-    return WithoutEnding(module, classes, own.count)
+    return RawNetwork(module, classes, raw.count)

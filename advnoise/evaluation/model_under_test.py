@@ -1,8 +1,8 @@
-"""The model under test, as the attacks see it. Pictures are batches, in levels from 0 to 255."""
+"""The model under test, as the attacks see it. Pictures are RGB or grey batches, from 0 to 1."""
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -10,18 +10,19 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision.transforms.functional import pil_to_tensor
 
+from advnoise.attacks.bpda import Bypass, SmoothKinks
+from advnoise.attacks.objectives import Goal
+from advnoise.attacks.problem import Forward, draws_of
+from advnoise.attacks.raw_scores import raw_network
+from advnoise.attacks.smoothing import smoothed
 from advnoise.errors import InputError
-from advnoise.evaluation import endings
-from advnoise.evaluation.detours import Bypass, Smoothed
 from advnoise.evaluation.seeding import seeded
 from advnoise.hardware.devices import trying_gradients
 from advnoise.models.accelerate import accelerate
-from advnoise.models.accelerate.smoothing import softened
+from advnoise.models.accelerate.layers import duplicate
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import DRAWS, Classifier, averaged
 
-NEAREST = -1
-"""As a rival: whichever wrong class is ahead at each step."""
 EOT_DRAWS = 6
 """Passes of a random model that are averaged into one gradient (Athalye et al. 2018)."""
 PIXELS_A_PASS = {"cpu": 200_000, "other": 1_600_000}
@@ -40,18 +41,24 @@ class Diagnosis:
     """Going around the model's first and last steps gives another gradient."""
 
 
-def margins(logits: Tensor, truth: Tensor, rivals: Tensor | None = None) -> Tensor:
-    """How far the true class leads each rival. `truth` marks it, or the classes of its group."""
-    own = logits.masked_fill(~truth, -math.inf).max(1).values
-    rival = logits.masked_fill(truth, -math.inf).max(1).values
-    if rivals is not None:
-        named = logits.gather(1, rivals.clamp(min=0)[:, None])[:, 0]
-        rival = rival.where(rivals == NEAREST, named)
-    return own - rival
+def margins(logits: Tensor, truth: Tensor) -> Tensor:
+    """How far the true class leads. `truth` marks it, or the classes of its group."""
+    return Goal(truth, ~truth, targeted=True).lead(logits)
 
 
-class Subject:
-    def __init__(self, classifier: Classifier) -> None:
+class OnPictures(nn.Module):
+    """A module behind its normalisation."""
+
+    def __init__(self, module: nn.Module, normalise: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.module, self._normalise = module, normalise
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.module(self._normalise(pictures))
+
+
+class ModelUnderTest:
+    def __init__(self, classifier: Classifier, own_attacks: Sequence[Callable] = ()) -> None:
         if isinstance(classifier, BlackBox):
             raise InputError(
                 "A BlackBox cannot be evaluated: the noise goes on a model's input, which it "
@@ -60,6 +67,7 @@ class Subject:
         if classifier.is_several:
             raise InputError("An evaluation is of one model. Run it once for each.")
         self.classifier, self.shape = classifier, classifier.preprocess.input_size
+        self.own_attacks = own_attacks
         self._classes = len(classifier.labels)
         colours = torch.tensor(classifier.preprocess.mix).argmax(1)
         self._order = colours if len(colours.unique()) == 3 else torch.arange(self.shape[0])
@@ -70,6 +78,8 @@ class Subject:
         """Whether a pass costs so little that Python's overhead counts, unless batches are wide."""
         room = PIXELS_A_PASS["cpu" if classifier.device.type == "cpu" else "other"]
         self.pass_size = max(1, room // (pixels if self.light else max(pixels, LIGHT_PIXELS)))
+        if classifier.random and not self.light:  # every draw's pass is held for the gradient
+            self.pass_size = math.ceil(self.pass_size / EOT_DRAWS)
         with seeded(classifier, 0):  # finding out takes a pass, and so a random model's draws
             self._differentiable = classifier.differentiable
             if classifier.batch_layout is None:
@@ -102,22 +112,33 @@ class Subject:
                 far &= (logits == self.exact(self.probes(1))).all(0)
         return far
 
-    def without_bending(self, pictures: Tensor) -> "Subject | None":
-        """The network before its ending, if that bends the scores of these pictures."""
+    def raw_network(self, pictures: Tensor) -> "ModelUnderTest | None":
+        """The network without its last steps, if those distort the scores of these pictures."""
         model = self.classifier
         with seeded(model, 0):
-            module = endings.without_bending(model.module, self._inputs(pictures), self._classes)
-        return Subject(model.with_module(module)) if module else None
+            module = raw_network(model.module, self._inputs(pictures), self._classes)
+        return ModelUnderTest(model.with_module(module)) if module else None
 
-    def gradient(
-        self, pictures: Tensor, truth: Tensor, rivals: Tensor, softness: float, bypass: bool
-    ) -> tuple[Tensor, Tensor]:
-        """Rough logits, and the direction in which each rival gains. Zero where there is none."""
-        if self.classifier.random:
-            ask = functools.partial(self._gradient, pictures, truth, rivals, softness, bypass)
-            logits, gradients = zip(*(ask() for _ in range(EOT_DRAWS)), strict=True)
-            return torch.stack(logits).mean(0), torch.stack(gradients).mean(0)
-        return self._gradient(pictures, truth, rivals, softness, bypass)
+    def forward(self, bypass: bool) -> Forward:
+        """Inexact logits for gradient attacks. A random model gives several draws."""
+
+        def logits(pictures: Tensor) -> Tensor:
+            inputs = self._inputs(pictures)
+            if bypass:
+                return Bypass(self._classes).run(self.classifier.module, inputs).cpu().float()
+            if not self._differentiable:
+                return self.classifier.exact(inputs.detach()).float()
+            module = self._fast
+            with SmoothKinks():
+                output = module(inputs.clone())
+            return output.cpu().float()
+
+        return draws_of(logits, EOT_DRAWS if self.classifier.random else 1)
+
+    @functools.cached_property
+    def for_own_attacks(self) -> nn.Module:
+        """A copy, so that nothing that an attack does to it reaches the verdicts."""
+        return OnPictures(duplicate(self.classifier.module), self._inputs).eval()
 
     def diagnose(self, pictures: Tensor, truth: Tensor) -> Diagnosis:
         def slope(run: Callable[[Tensor], Tensor]) -> Tensor:
@@ -125,7 +146,7 @@ class Subject:
             # A step outside torch, such as .numpy(), raises. A random model draws alike for both.
             with trying_gradients(), seeded(self.classifier, 0):
                 gains = -margins(run(inputs.clone()).cpu(), truth)
-                return _ascent(gains, inputs).flatten(1).cpu().double()
+                return torch.autograd.grad(gains.sum(), inputs)[0].flatten(1).cpu().double()
             return torch.zeros_like(pictures, dtype=torch.float64).flatten(1)
 
         module = self.classifier.module
@@ -137,31 +158,12 @@ class Subject:
             bypass=bool(bypassed.any()) and not (agreement > SAME_DIRECTION).all(),
         )
 
-    def _gradient(
-        self, pictures: Tensor, truth: Tensor, rivals: Tensor, softness: float, bypass: bool
-    ) -> tuple[Tensor, Tensor]:
-        pictures = pictures.detach().requires_grad_()
-        inputs = self._inputs(pictures)
-        with softened(softness):
-            around = functools.partial(Bypass(self._classes).run, self.classifier.module)
-            logits = around(inputs) if bypass else self._rough(inputs)
-        logits = logits.cpu().float()
-        gradient = _ascent(-margins(logits, truth, rivals), pictures)
-        return logits.detach(), gradient.nan_to_num_(0, 0, 0)
-
-    def _rough(self, inputs: Tensor) -> Tensor:
-        if not self._differentiable:
-            return self.classifier.exact(inputs.detach())
-        module = self._fast
-        with Smoothed():
-            return module(inputs.clone())
-
     @functools.cached_property
     def _fast(self) -> nn.Module:
-        """Rewrites pay on a processor. A GPU's are for batches of one size, and ours shrink."""
+        """Accelerated on CPU only: a GPU's graphs need one batch size, and broken photos leave."""
         if self.light or self.classifier.random or self.classifier.device.type != "cpu":
             return self.classifier.module
-        with softened(0):
+        with smoothed(0):
             return accelerate(self.classifier.module, self._inputs(self.probes(self.pass_size)))
 
     def probes(self, count: int) -> Tensor:
@@ -170,14 +172,10 @@ class Subject:
         generator = torch.Generator().manual_seed(0)
         layers = [torch.rand(count, channels, n, n, generator=generator) for n in (4, 16, 64)]
         mean = torch.stack([nn.functional.interpolate(layer, size) for layer in layers]).mean(0)
-        return (mean * 511 - 128).round().clamp(0, 255)
+        return (mean * 511 - 128).round().clamp(0, 255) / 255
 
     def _inputs(self, pictures: Tensor) -> Tensor:
-        pixels = pictures.index_select(1, self._order) / 255
-        return self.classifier.preprocess.normalise(pixels).to(self.classifier.device)
-
-
-def _ascent(gains: Tensor, inputs: Tensor) -> Tensor:
-    if not gains.requires_grad:
-        return torch.zeros_like(inputs)
-    return torch.autograd.grad(gains.sum(), inputs, materialize_grads=True)[0]
+        pixels = pictures.to(self.classifier.device).index_select(
+            1, self._order.to(self.classifier.device)
+        )
+        return self.classifier.preprocess.normalise(pixels)

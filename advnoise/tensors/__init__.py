@@ -1,0 +1,1 @@
+"""Attacks on a batch of tensors, for a module that the user holds."""

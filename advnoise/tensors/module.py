@@ -1,0 +1,101 @@
+"""Running the user's module in place, with no copy, and leaving it as it was."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from advnoise.attacks.bpda import SmoothKinks
+from advnoise.attacks.logits import bounded, paired
+from advnoise.errors import InputError
+from advnoise.methods import Method
+from advnoise.models.randomness import generator_states
+from advnoise.models.wrapping.outputs import Logits, are_probabilities, picked
+
+DRAWS = 8
+"""Passes of a random module for each gradient, and for its verdict."""
+
+
+@contextmanager
+def borrowed(module: Any) -> Iterator[Callable[[Tensor], Any]]:
+    """The module in eval mode, as a function of float32 pictures."""
+    if not callable(module):
+        raise InputError(f"perturb needs a torch module, not {type(module).__name__}.")
+    if isinstance(module, nn.parallel.DistributedDataParallel):  # it would wait for a reduction
+        module = module.module
+    owner = module if isinstance(module, nn.Module) else getattr(module, "__self__", None)
+    layers = list(owner.modules()) if isinstance(owner, nn.Module) else []
+    training = [layer for layer in layers if layer.training]
+    buffers = [(buffer, buffer.clone()) for buffer in (layers[0].buffers() if layers else ())]
+    weight = next(layers[0].parameters(), None) if layers else None
+    half = weight.dtype if weight is not None and weight.dtype.itemsize == 2 else None
+    try:
+        for layer in training:  # not `eval()`, which some layers override to change their weights
+            layer.training = False
+        # It gets a copy, since it may normalise in place.
+        yield lambda pictures: module(pictures.to(half or pictures.dtype, copy=True))
+    finally:
+        for layer in training:
+            layer.training = True
+        for buffer, before in buffers:  # some statistics move even in eval mode
+            if buffer.shape == before.shape and not buffer.equal(before):
+                buffer.data.copy_(before)
+        torch.clear_autocast_cache()  # or training could reuse weights that were cast without grad
+
+
+class Scorer:
+    """From pictures to logits or, for an objective, to rows of 0 and its value."""
+
+    @torch.no_grad()
+    def __init__(
+        self, module: Callable[[Tensor], Any], pictures: Tensor, objective: Callable | None
+    ) -> None:
+        self._module, self._objective = module, objective
+        self._logits: Callable[[Tensor], Tensor] = self._scores
+        before = generator_states(pictures.device)
+        self.clean = self._scores(pictures)
+        self.draws = 1 if generator_states(pictures.device) == before else DRAWS
+        scores = self.clean[:, 1:] if not self.clean[:, 0].any() else self.clean
+        if objective is None and are_probabilities(scores):
+            self._logits = Logits(module, [pictures[:1]], None)  # type: ignore[arg-type]
+            self.clean = self._logits(pictures)
+
+    def forward(self, method: Method) -> Callable[[Tensor], Tensor]:
+        def logits(pictures: Tensor) -> Tensor:
+            if not method.needs_gradients:
+                with torch.no_grad():
+                    return self._logits(pictures)
+            with SmoothKinks() if method.name == "minimal" else nullcontext():
+                found = self._logits(pictures)
+            if not found.requires_grad:
+                raise InputError(
+                    "The output has no gradient: the module or the objective has a step such as "
+                    '`no_grad`, `detach` or NumPy. Use the method "square".'
+                )
+            return found
+
+        return logits
+
+    @torch.no_grad()
+    def exact(self, pictures: Tensor) -> Tensor:
+        """Draws × pictures × classes."""
+        return torch.stack([self._logits(pictures) for _ in range(self.draws)])
+
+    def _scores(self, pictures: Tensor) -> Tensor:
+        output, count = self._module(pictures), len(pictures)
+        scores = self._objective(output) if self._objective else picked(output, None)
+        shape = tuple(scores.shape) if isinstance(scores, Tensor) else None
+        if self._objective and (shape is None or scores.numel() != count):
+            got = f"shape {shape}" if shape is not None else type(scores).__name__
+            raise InputError(f"The objective must give a tensor of {count} numbers, not {got}.")
+        if not self._objective and scores.numel() not in (
+            count,
+            count * max(scores.shape[1:], default=1),
+        ):
+            raise InputError(
+                f"The module returns shape {shape} for {count} pictures, not a row of scores for "
+                "each. For other outputs, give an objective."
+            )
+        return bounded(paired(scores.reshape(count, -1)))
