@@ -54,6 +54,8 @@ class Scorer:
     ) -> None:
         self._module, self._objective = module, objective
         self._logits: Callable[[Tensor], Tensor] = self._scores
+        self.has_gradient = False
+        """Whether one has reached the pictures yet."""
         before = generator_states(pictures.device)
         self.clean = self._scores(pictures)
         self.draws = 1 if generator_states(pictures.device) == before else DRAWS
@@ -67,14 +69,10 @@ class Scorer:
             if not method.needs_gradients:
                 with torch.no_grad():
                     return self._logits(pictures)
+            if not self.has_gradient:
+                pictures.register_hook(lambda _: setattr(self, "has_gradient", True))
             with SmoothKinks() if method.name == "minimal" else nullcontext():
-                found = self._logits(pictures)
-            if not found.requires_grad:
-                raise InputError(
-                    "The output has no gradient: the module or the objective has a step such as "
-                    '`no_grad`, `detach` or NumPy. Use the method "square".'
-                )
-            return found
+                return self._logits(pictures)
 
         return logits
 

@@ -74,6 +74,11 @@ def perturb(
             problem = Problem(forward, goal, threat, generator, stochastic=scorer.draws > 1)
             whole = len(attacked) == len(inputs)
             _attack(problem if whole else problem[attacked], asked, attacked, pictures)
+            if asked.method.needs_gradients and not scorer.has_gradient:
+                raise InputError(
+                    "The output has no gradient: the module or the objective has a step such as "
+                    '`no_grad`, `detach` or NumPy. Use the method "square".'
+                )
         # The verdict is the module's, on what is returned. A random one must agree in every draw.
         margins = goal.margin(scorer.exact(pictures))
     least = goal.margin(scorer.clean) if objective else 0
