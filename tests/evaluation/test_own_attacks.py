@@ -39,13 +39,13 @@ def test_an_own_attack_counts_once_it_is_held_to_the_ball_and_is_never_resumed(t
     found = evaluate(with_the_key, record=record)
     assert (found.robust_accuracy, found.broken_by("own"), found.resumed) == ({4 / 255: 0}, 3, 0)
     for path in found.save_examples(tmp_path / "examples"):
-        assert (np.asarray(Image.open(path)) == 128 + 4 * KEY[0].numpy()).all()
+        assert (np.asarray(Image.open(path)) == 128 + 4 * KEY[0, ..., None].numpy()).all()
     assert evaluate(record=record).robust_accuracy == {4 / 255: 1}
 
 
 @pytest.mark.parametrize(
     ("attack", "cause"),
-    [("pgd", "functions"), (lambda *given: given, r"\(3, 1, 16, 16\), not tuple")],
+    [("pgd", "functions"), (lambda *given: given, r"\(3, 3, 16, 16\), not tuple")],
 )
 def test_what_is_no_attack_is_refused(attack, cause):
     with pytest.raises(advnoise.InputError, match=cause):

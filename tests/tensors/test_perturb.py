@@ -61,7 +61,9 @@ def linear_case(norm, count=24):
 )
 def test_each_picture_gets_its_own_nearest_boundary(method, norm, allowance):
     module, inputs, labels, nearest = linear_case(norm)
-    asked = {"step_size": 0.001} if method == "cw" else {}  # these boundaries are very near
+    asked = (
+        {"c": 0.01, "step_size": 0.001} if method == "cw" else {}
+    )  # these boundaries are very near
     found = advnoise.perturb(module, inputs, labels, method, norm=norm, rounded=False, **asked)
     assert found.success.all()
     assert (found.distance >= 0.999 * nearest).all()
