@@ -46,7 +46,7 @@ class BlackBox(Classifier):
         if not callable(function):
             raise InputError(f"A black box needs a function, not {type(function).__name__}.")
         self._function, self.device = function, torch.device("cpu")
-        self._origin = uuid.uuid4()
+        self._model_id = uuid.uuid4()
         self.name = name or getattr(function, "__name__", type(function).__name__)
         self._named = bool(name)
         self.preprocess = _Whole(

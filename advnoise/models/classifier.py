@@ -52,8 +52,10 @@ class Classifier:
     preprocess: Preprocessing
     random: bool
     """Whether the same input can get different answers, even in eval mode."""
-    companions: tuple["Classifier", ...] = ()
-    """Other models on which a run must meet its goal too."""
+    other_models: tuple["Classifier", ...] = ()
+    """Further models that the same picture must fool."""
+    other_preprocessings: tuple["Classifier", ...] = ()
+    """The same weights behind other preprocessings, for a checkpoint that does not name its own."""
     caveat = ""
     """A sentence that a result's figures cannot be read without."""
     source: tuple[str, ...] = ()
@@ -94,7 +96,7 @@ class Classifier:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
         cores.share()
         self.name, self._named = name or type(module).__name__, bool(name)
-        self._names, self._origin = labels, uuid.uuid4()
+        self._names, self._model_id = labels, uuid.uuid4()
         copied = frozen_copy(module).float()
 
         def build(device: str) -> None:
@@ -117,19 +119,28 @@ class Classifier:
         return vars(self) | {"_fast": {}, "_original": None}
 
     @property
+    def float32_members(self) -> tuple["Classifier", ...]:
+        """This model and its `other_models`, each followed by its `other_preprocessings`."""
+        models = self, *self.other_models
+        return tuple(each for model in models for each in (model, *model.other_preprocessings))
+
+    @property
     def members(self) -> tuple["Classifier", ...]:
-        """A 16-bit model counts twice: its own rounding can undo noise that only just works."""
-        pairs = ((model, model.in_own_precision) for model in (self, *self.companions))
+        """Every classifier that a run must fool.
+
+        A 16-bit model is listed in float32 and in 16 bits, whose rounding can undo marginal noise.
+        """
+        pairs = ((model, model.in_own_precision) for model in self.float32_members)
         return tuple(dict.fromkeys(member for pair in pairs for member in pair))
 
     @property
     def is_several(self) -> bool:
-        """Whether its companions are other models, and not this one in other pipelines."""
-        return any(companion._origin != self._origin for companion in self.companions)
+        """Whether any of its `other_models` is more than a renamed or relabelled copy of it."""
+        return any(other._model_id != self._model_id for other in self.other_models)
 
     @cached_property
     def in_own_precision(self) -> "Classifier":
-        """The model as its owner runs it."""
+        """The 16-bit form of a model that was given in 16 bits, and otherwise the model itself."""
         if self._half is None:
             return self
         # Its gradients come from the float32 module's fast copy.
@@ -171,15 +182,18 @@ class Classifier:
         return self if self._named else self.changed(name=name, _named=True)
 
     def relabelled(self, names: Names) -> Self:
-        companions = tuple(companion.relabelled(names) for companion in self.companions)
-        labels = labels_for(names, len(self.labels))
-        return self.changed(labels=labels, _names=names, companions=companions)
+        return self.changed(
+            labels=labels_for(names, len(self.labels)),
+            _names=names,
+            other_models=tuple(m.relabelled(names) for m in self.other_models),
+            other_preprocessings=tuple(m.relabelled(names) for m in self.other_preprocessings),
+        )
 
     def with_module(self, module: nn.Module) -> Self:
         """The same pictures and classes, with logits from another form of the model."""
-        twin = self.changed(module=module, companions=(), _half=None).fixed()
+        twin = self.changed(module=module, other_models=(), other_preprocessings=(), _half=None)
         twin._forget()
-        return twin
+        return twin.fixed()
 
     def fixed(self) -> Self:
         """Without the module that was copied, for one that nobody else holds or can change."""
@@ -189,7 +203,7 @@ class Classifier:
     @torch.no_grad()
     def refresh(self) -> None:
         """Copy again each module that has changed since it was copied."""
-        for model in (self, *self.companions):
+        for model in self.float32_members:
             if (original := model._original) and original.differs_from(model.module):
                 model._adopt(original.module, frozen_copy(original.module).float().to(model.device))
 

@@ -103,12 +103,20 @@ def _load(name: str, device: str | None, *files: object) -> Classifier:
 
 
 def _together(classifiers: Sequence[Classifier]) -> Classifier:
-    members = list(dict.fromkeys(m for each in classifiers for m in (each, *each.companions)))
-    if members[1:] == list(members[0].companions):
-        return members[0]
+    """One classifier that stands for all of these. Those that share a name get a number."""
+    models = list(dict.fromkeys(m for each in classifiers for m in (each, *each.other_models)))
+    if models[1:] == list(models[0].other_models):
+        return models[0]
+    members = list(dict.fromkeys(m for each in classifiers for m in each.float32_members))
     names = [member.name for member in members]
-    first, *others = (
-        member.changed(name=f"{member.name} ({number})") if names.count(member.name) > 1 else member
-        for number, member in enumerate(members, 1)
-    )
-    return first.changed(companions=tuple(others))
+
+    def numbered(model: Classifier) -> Classifier:
+        if names.count(model.name) == 1:
+            return model
+        return model.changed(
+            name=f"{model.name} ({members.index(model) + 1})",
+            other_preprocessings=tuple(map(numbered, model.other_preprocessings)),
+        )
+
+    first, *others = map(numbered, models)
+    return first.changed(other_models=tuple(others))

@@ -229,6 +229,16 @@ def test_a_checkpoint_is_tried_with_its_architectures_normalisation(tmp_path):
     assert squashed == pytest.approx([0.5, 0.229])
 
 
+def test_two_checkpoints_of_one_name_are_each_attacked_in_every_preprocessing(tmp_path):
+    torch.save(timm.create_model("test_vit").state_dict(), tmp_path / "w.pt")
+    one, other = (advnoise.load_model("test_vit", weights=tmp_path / "w.pt") for _ in range(2))
+    both = advnoise.load_model([one, other])
+    names = [member.name for member in (*one.members, *other.members)]
+    assert [m.name for m in both.members] == [f"{name} ({n})" for n, name in enumerate(names, 1)]
+    assert (len(one.members), one.is_several, both.is_several) == (5, False, True)
+    assert advnoise.load_model([both]) is both
+
+
 def test_clips_labels_are_embedded_once(small_clip, monkeypatch):
     first = advnoise.classify(CAT, advnoise.load_model("clip", labels=["a", "b"]))
     monkeypatch.setattr("advnoise.models.sources.clip._Texts._encode", None)

@@ -55,7 +55,7 @@ def load(
         other = first.changed(preprocess=preprocess, name=name, caveat="")
         members.setdefault(astuple(preprocess), other)
     caveat = assumption(first.preprocess) + f" The weights are those under {key!r}." * bool(key)
-    return first.changed(companions=tuple(members.values())[1:], caveat=caveat)
+    return first.changed(other_preprocessings=tuple(members.values())[1:], caveat=caveat)
 
 
 def _weights(path: Path) -> tuple[str, dict[str, Tensor]]:

@@ -22,9 +22,9 @@ def served(model: Model) -> Classifier:
     loaded = load_model(model)
     first, *others = (
         each.changed(time_limit=QUERY_SECONDS) if isinstance(each, BlackBox) else each
-        for each in (loaded, *loaded.companions)
+        for each in (loaded, *loaded.other_models)
     )
-    return first.changed(companions=tuple(others)) if has_black_box(loaded) else loaded
+    return first.changed(other_models=tuple(others)) if has_black_box(loaded) else loaded
 
 
 def has_black_box(classifier: Classifier) -> bool:
