@@ -87,11 +87,8 @@ class Form:
     def also(self) -> list[str]:
         """Further models that the same file must fool."""
         chosen = self.asked.choices.get("also")
-        return (
-            [key for key in chosen if key in self.site.menu.titles]
-            if isinstance(chosen, list)
-            else []
-        )
+        keys = chosen if isinstance(chosen, list) else []
+        return [key for key in keys if key in self.site.menu.titles]
 
     @property
     def method(self) -> Method:
@@ -193,6 +190,12 @@ class Form:
         return Request.checked(
             self.site.menu, self.photo(), self.model, *aim, also=self.also, **asked
         )
+
+    def settled_request(self, only: dict[str, Any]) -> Request:
+        """`request`, for a panel: it refuses while a shortcut is still choosing the target."""
+        if self.asked.shortcut:
+            raise InputError("The target is still being chosen. Ask again in a moment.")
+        return self.request(only)
 
     def _one_of(self, name: str, offered: Container[str], default: str) -> str:
         """A record can outlive its server, and the next one may have another menu."""

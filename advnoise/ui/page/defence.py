@@ -17,7 +17,7 @@ from advnoise.ui.page.asked import Form
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring, in_browser
 from advnoise.ui.render import digits, markup
-from advnoise.ui.server import tasks, zerogpu
+from advnoise.ui.server import tasks
 
 ABOUT = "Raise the budget, and see how much longer the model that was trained on attacks holds out."
 FIRST_DIGIT = "3"
@@ -94,11 +94,10 @@ class Defence:
             visitor.jobs.pop("digit-price", None)
             yield {self._price: markup.notice(str(error)), self._attempts: ""}
 
-    def _run(self, visitor: Visitor, form: Form, task: zerogpu.Task, *arguments: Any) -> Any:
+    def _run(self, visitor: Visitor, form: Form, task: tasks.Task, *arguments: Any) -> Any:
         """Yields what it waits for, and returns the task's events."""
         found: list[Any] = []
-        job = zerogpu.run(task, *arguments)
-        with closing(self._wiring.site.watch(job, visitor.client, [])) as ticks:
+        with closing(visitor.start(task, *arguments, models=[])) as ticks:
             for number, (events, waiting) in enumerate(ticks):
                 found += events
                 # A quick answer is shown even so, which keeps the pictures moving during a drag.

@@ -12,12 +12,7 @@ from advnoise.errors import InputError
 from advnoise.ui.page.asked import Asked, Form
 from advnoise.ui.server import gradio_internals, tasks, zerogpu
 from advnoise.ui.server.clients import Client
-from advnoise.ui.server.request import (
-    EXAMPLES_BY_SOURCE,
-    UPLOAD_IT,
-    Request,
-    photo_gone,
-)
+from advnoise.ui.server.request import EXAMPLES_BY_SOURCE, UPLOAD_IT, Request, photo_gone
 from advnoise.ui.server.site import Site
 
 Answer = tuple[str | None, dict[str, Any]]

@@ -35,7 +35,7 @@ TRY_CLIP = markup.action("Try CLIP, which takes any words", f"advnoise.set('mode
 
 class Explore:
     def __init__(self, wiring: Wiring, screen: Screen) -> None:
-        self._site, self._visitors, self._screen = wiring.site, wiring.visitors, screen
+        self._visitors, self._screen = wiring.visitors, screen
         self._picked = gr.Textbox(visible="hidden")
         in_browser(self._picked.change, "reply => advnoise.picked(reply)", self._picked)
         wiring.handle(
@@ -124,8 +124,7 @@ class Explore:
         photo = form.photo()
         source, preview = visitor.thumbnail or (None, None)
         if source != photo or not (preview and preview.exists()):
-            folder = self._site.storage.new_folder(visitor.client)
-            preview = pictures.thumbnail(open_photo(photo), folder)
+            preview = pictures.thumbnail(open_photo(photo), visitor.new_folder())
             visitor.thumbnail = photo, preview
         return markup.photo_alone(preview, form.asked.photo.name)
 
@@ -140,11 +139,10 @@ class Explore:
 
     def _pick_target(self, visitor: Visitor, form: Form, shortcut: str) -> Iterator[Updates]:
         """The browser makes the class its target, and asks again."""
-        say, model = self._screen.say, self._site.menu.model(form.model)
+        say, model = self._screen.say, form.site.menu.model(form.model)
         doing = f"Choosing a target ({shortcut})…"
         yield say(doing, "busy")
-        task = zerogpu.run(tasks.ranking, form.photo(), model)
-        with closing(self._site.watch(task, visitor.client, [model])) as ticks:
+        with closing(visitor.start(tasks.ranking, form.photo(), model, models=[model])) as ticks:
             for rankings, waiting in ticks:
                 if visitor.stopped_since(form.asked.asked_at):
                     yield say("Stopped before a target was chosen.", "bad")
@@ -155,14 +153,13 @@ class Explore:
                 yield say(waiting or doing, "busy")
 
     def _run(self, visitor: Visitor, form: Form, request: Request) -> Iterator[Updates]:
-        screen, folder = self._screen, self._site.storage.new_folder(visitor.client)
+        screen, folder = self._screen, visitor.new_folder()
         history: list[Record] = []
         doing, note, verified = "Starting…", "", False
-        task = zerogpu.run(
-            tasks.attack, request, folder, gradients=tasks.gradients(request.options)
-        )
+        models, gradients = request.models, tasks.gradients(request.options)
         try:
-            with closing(self._site.watch(task, visitor.client, request.models)) as ticks:
+            ticks = visitor.start(tasks.attack, request, folder, models=models, gradients=gradients)
+            with closing(ticks):
                 for events, waiting in ticks:
                     for event in events:
                         if isinstance(event, zerogpu.OnCpu):
@@ -178,12 +175,10 @@ class Explore:
                         if not verified:  # so there is nothing to wait for
                             break
                         (folder / tasks.STOP_FILE).touch()
-                    plots = (
-                        screen.plots(visitor.past, visitor.next_number, request, history)
-                        if events
-                        else {}
-                    )
-                    yield plots | screen.say((waiting or doing) + note, "busy running")
+                    updates = screen.say((waiting or doing) + note, "busy running")
+                    if events:
+                        updates |= screen.plots(visitor.past, visitor.next_number, request, history)
+                    yield updates
             yield screen.say(STOPPED, "bad")
         finally:
             if visitor.run is None or visitor.run.folder != folder:
@@ -209,8 +204,7 @@ class Explore:
             return self._gone() if visitor.run else gr.skip()
 
     def _check_download(self, http: gr.Request) -> Any:
-        visitor = self._visitors.find(http)
-        return self._gone() if visitor.lost_result() else gr.skip()
+        return self._gone() if self._visitors.find(http).lost_result() else gr.skip()
 
     def _gone(self) -> Updates:
         no_file = {self._screen.download: gr.update(value=None, interactive=False)}

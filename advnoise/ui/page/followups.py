@@ -19,7 +19,7 @@ from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.visitors import Run, Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, plane
-from advnoise.ui.server import tasks, zerogpu
+from advnoise.ui.server import tasks
 from advnoise.ui.server.worker import TICK_SECONDS, Ticks
 
 
@@ -55,8 +55,7 @@ def build_check(wiring: Wiring) -> None:
 def build_boundary(wiring: Wiring) -> None:
     panel = _panel(wiring, "boundary", tasks.boundaries, _boundaries, gradients=150)
     about = "See how near another class is along the noise, and how far in a random direction."
-    panel.lead(about, "Map the classes")
-    panel.output()
+    panel.lay_out(about, "Map the classes")
 
 
 def _asks_others(form: Form) -> bool:
@@ -66,7 +65,7 @@ def _asks_others(form: Form) -> bool:
 def _panel(
     wiring: Wiring,
     name: str,
-    task: zerogpu.Task,
+    task: tasks.Task,
     draw: Callable[[Run, list[Any]], str],
     gradients: int = 0,
     by_gradients: str = "",
@@ -79,8 +78,8 @@ def _panel(
         arguments, models = [run.request, run.report, run.folder], [*run.request.models]
         if task is tasks.findings and _asks_others(form):
             arguments, models = [*arguments, True], [*models, *MENU]
-        job = zerogpu.run(task, *arguments, gradients=gradients * len(run.request.models))
-        yield from wiring.site.watch(job, visitor.client, models)
+        total = gradients * len(run.request.models)
+        yield from visitor.start(task, *arguments, models=models, gradients=total)
 
     return Panel(
         wiring,

@@ -9,13 +9,11 @@ from PIL import ImageOps
 
 from advnoise.images.examples import EXAMPLES
 from advnoise.images.photo import load_photo
-from advnoise.ui.page import controls, endpoint, followups
+from advnoise.ui.page import controls, endpoint, followups, studies
 from advnoise.ui.page.defence import Defence
 from advnoise.ui.page.explore import Explore
 from advnoise.ui.page.screen import Screen
 from advnoise.ui.page.stickers import Stickers
-from advnoise.ui.page.studies import STUDIES
-from advnoise.ui.page.visitors import Visitors
 from advnoise.ui.page.wiring import Wiring, in_browser
 from advnoise.ui.render import markup
 from advnoise.ui.server.gradio_internals import Blocks
@@ -34,7 +32,7 @@ CREDITS = (
 
 def build(site: Site) -> gr.Blocks:
     with Blocks(title="advnoise", analytics_enabled=False, fill_width=True) as blocks:
-        wiring, screen = Wiring(Visitors(site)), Screen()
+        wiring, screen = Wiring(site), Screen()
         gr.HTML(HEADER, elem_id="header")
         with gr.Row(elem_id="main"):
             with gr.Column(elem_id="controls"):
@@ -49,8 +47,7 @@ def build(site: Site) -> gr.Blocks:
                         screen.lay_out_run(wiring)
                         followups.build_extras(wiring)
                     with tab("Compare", elem_id="compare-tab"):
-                        for study in STUDIES:
-                            study.build(wiring)
+                        studies.build(wiring)
                     with tab("Does it hold?", elem_id="check-tab"):
                         followups.build_check(wiring)
                     with tab("Stickers", elem_id="stickers-tab"):

@@ -50,11 +50,12 @@ class Panel:
             **looks,
         )
 
-    def lead(self, about: str, label: str) -> None:
-        """A sentence with the button beside it."""
+    def lay_out(self, about: str, label: str) -> gr.HTML:
+        """A sentence with the button beside it, and below them the output, which is returned."""
         with gr.Row(elem_classes="lead"):
             gr.HTML(markup.paragraph(about), scale=1)
             self.button(label, variant="primary", scale=0)
+        return self.output()
 
     def output(self) -> gr.HTML:
         wiring = self.wiring

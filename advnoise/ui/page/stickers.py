@@ -8,14 +8,13 @@ from typing import Any
 import gradio as gr
 
 from advnoise.errors import InputError
-from advnoise.settings import Setting
 from advnoise.stickers.settings import ITERATIONS, SIZE, X, Y, target_of
 from advnoise.ui.page.asked import Form
 from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring, in_browser
 from advnoise.ui.render import markup, stickers
-from advnoise.ui.server import tasks, zerogpu
+from advnoise.ui.server import tasks
 from advnoise.ui.server.worker import Ticks
 
 ABOUT = "Watch the target take shape in the sticker, then find out where on your photo it wins."
@@ -25,12 +24,11 @@ FIRST_X, FIRST_Y = replace(X, default=0.62), replace(Y, default=0.7)
 
 class Stickers:
     def __init__(self, wiring: Wiring) -> None:
-        self._wiring, self._site = wiring, wiring.site
+        self._visitors = wiring.visitors
         self._panel = Panel(
             wiring, "sticker", self._train, _draw, _question, "Training a sticker", stops=True
         )
-        self._panel.lead(ABOUT, "Make a sticker")
-        output = self._panel.output()
+        output = self._panel.lay_out(ABOUT, "Make a sticker")
         with gr.Row(elem_id="sticker-trial"):
             self._pad = gr.HTML(
                 js_on_load="advnoise.stickerPad(element, trigger)", elem_id="sticker-pad"
@@ -48,16 +46,14 @@ class Stickers:
         in_browser(saved.change, "html => { advnoise.sticker.download(html) }", saved)
 
     def _train(self, visitor: Visitor, form: Form) -> Ticks:
-        if form.asked.shortcut:
-            raise InputError("The target is still being chosen. Ask again in a moment.")
-        request = form.request(only={})
+        request = form.settled_request(only={})
         target_of(form.labels, form.target)
-        folder = self._site.storage.new_folder(visitor.client)
+        folder, models = visitor.new_folder(), request.models
         # Drawing the scenes and measuring take about as long again as the gradients.
-        gradients = 2 * int(ITERATIONS.default) * len(request.models)
-        task = zerogpu.run(tasks.train_sticker, request, folder, gradients=gradients)
+        cost = 2 * int(ITERATIONS.default) * len(models)
         begun = False
-        with closing(self._site.watch(task, visitor.client, request.models)) as ticks:
+        ticks = visitor.start(tasks.train_sticker, request, folder, models=models, gradients=cost)
+        with closing(ticks):
             for events, waiting in ticks:
                 begun |= any(events)
                 if visitor.stopped_since(form.asked.clock):
@@ -84,14 +80,13 @@ class Stickers:
         except InputError as error:
             yield markup.notice(str(error), "bad")
 
-    def _on_the_photo(self, task: zerogpu.Task, packed: str, http: gr.Request) -> Ticks:
-        visitor, form = self._wiring.visitors.hear(packed, http)
+    def _on_the_photo(self, task: tasks.Task, packed: str, http: gr.Request) -> Ticks:
+        visitor, form = self._visitors.hear(packed, http)
         work = self._panel.work(form)
         if not (work and isinstance(work.last, stickers.Made)):
             raise InputError("Make a sticker first.")
         request = form.request(only={})
-        job = zerogpu.run(task, request, work.last.folder, *_where(form))
-        return self._site.watch(job, visitor.client, request.models)
+        return visitor.start(task, request, work.last.folder, *_where(form), models=request.models)
 
 
 def _size_slider(wiring: Wiring) -> None:
@@ -126,12 +121,8 @@ def _where(form: Form) -> tuple[float, float, float]:
     with suppress(ValueError):
         across, down = str(form.asked.choices.get("sticker_place")).split()
         x, y = X.checked(float(across)), Y.checked(float(down))
-    return x, y, _nearest(SIZE, form.asked.choices.get("sticker_size"))
-
-
-def _nearest(setting: Setting, typed: object) -> float:
-    low, high, _ = setting.slider
-    return max(low, min(typed, high)) if isinstance(typed, int | float) else setting.default
+    size, (low, high, _) = form.asked.choices.get("sticker_size"), SIZE.slider
+    return x, y, max(low, min(size, high)) if isinstance(size, int | float) else SIZE.default
 
 
 def _place(form: Form) -> dict[str, Any]:

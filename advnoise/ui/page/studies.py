@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
-from advnoise.errors import InputError
 from advnoise.methods import METHODS, able_methods
 from advnoise.reports import tables
 from advnoise.reports.records import THRESHOLDS, Report
@@ -14,43 +12,43 @@ from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, pictures
-from advnoise.ui.server import tasks, zerogpu
+from advnoise.ui.server import tasks
 from advnoise.ui.server.tasks import Finished
 from advnoise.ui.server.worker import Ticks
 
 
-@dataclass(frozen=True)
-class Study:
-    key: str
-    about: str
-    action: str
-    task: zerogpu.Task
-    draw: Callable[[Sequence[Finished]], str]
-    options: list[str]
-    """Those that it uses. It lasts until one of them changes, or the photo, model or goal."""
-    gradients: int
-    """About how many it takes."""
-    by_gradients: str = ""
+def build(wiring: Wiring) -> None:
+    compare = _panel(wiring, "compare", tasks.comparison, _comparison, tasks.COMPARED_UNDER, 1000)
+    about = "See which method gets there first, and which needs the least noise."
+    compare.lay_out(about, "Compare methods")
+    price = _panel(wiring, "price", tasks.prices, _prices, tasks.PRICED_UNDER, 300, LEAST_NOISE)
+    about = "See how little more noise it takes to make the model nearly certain."
+    price.lay_out(about, "Price of confidence")
 
-    def build(self, wiring: Wiring) -> None:
-        def start(visitor: Visitor, form: Form) -> Ticks:
-            if form.asked.shortcut:
-                raise InputError("The target is still being chosen. Ask again in a moment.")
-            request = form.request(form.study_options(self.options))
-            folder = wiring.site.storage.new_folder(visitor.client)
-            task = zerogpu.run(self.task, request, folder, gradients=self.gradients)
-            return wiring.site.watch(task, visitor.client, request.models)
 
-        panel = Panel(
-            wiring,
-            self.key,
-            start,
-            lambda _, outcomes: self.draw(outcomes),
-            lambda form: (form.scene, form.study_options(self.options)),
-            self.by_gradients,
-        )
-        panel.lead(self.about, self.action)
-        panel.output()
+def _panel(
+    wiring: Wiring,
+    name: str,
+    task: tasks.Task,
+    draw: Callable[[Sequence[Finished]], str],
+    options: list[str],
+    gradients: int,
+    by_gradients: str = "",
+) -> Panel:
+    """A study's output stays until the photo, the models, the goal or one of `options` changes."""
+
+    def start(visitor: Visitor, form: Form) -> Ticks:
+        request, folder = form.settled_request(form.study_options(options)), visitor.new_folder()
+        return visitor.start(task, request, folder, models=request.models, gradients=gradients)
+
+    return Panel(
+        wiring,
+        name,
+        start,
+        lambda _, outcomes: draw(outcomes),
+        lambda form: (form.scene, form.study_options(options)),
+        by_gradients,
+    )
 
 
 def _card(outcome: Finished, title: str, with_picture: bool) -> str:
@@ -128,26 +126,3 @@ def _prices(outcomes: Sequence[Finished]) -> str:
         + f"<p>The noise ×{pictures.MAGNIFICATION}:</p>"
         + markup.side_by_side(*cards, style="cards")
     )
-
-
-STUDIES = [
-    Study(
-        "compare",
-        "See which method gets there first, and which needs the least noise.",
-        "Compare methods",
-        tasks.comparison,
-        _comparison,
-        tasks.COMPARED_UNDER,
-        gradients=1000,
-    ),
-    Study(
-        "price",
-        "See how little more noise it takes to make the model nearly certain.",
-        "Price of confidence",
-        tasks.prices,
-        _prices,
-        tasks.PRICED_UNDER,
-        gradients=300,
-        by_gradients=LEAST_NOISE,
-    ),
-]

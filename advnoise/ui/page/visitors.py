@@ -3,6 +3,7 @@
 import functools
 import shutil
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -16,10 +17,13 @@ from advnoise.reports.records import Report
 from advnoise.ui.page.asked import Asked, Form
 from advnoise.ui.page.shelf import Shelf
 from advnoise.ui.render import pictures
-from advnoise.ui.server import tasks
+from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.clients import Client
+from advnoise.ui.server.engine import Task
+from advnoise.ui.server.menu import Chosen
 from advnoise.ui.server.request import Request
 from advnoise.ui.server.site import Site
+from advnoise.ui.server.worker import Ticks
 
 MAX_VISITORS = 1000
 PAST_RUNS = 4
@@ -72,6 +76,16 @@ class Visitor:
         self.past, self.thumbnail = earlier.past, earlier.thumbnail
         self.shelf.by_panel |= earlier.shelf.by_panel
 
+    def new_folder(self) -> Path:
+        return self.latest.site.storage.new_folder(self.client)
+
+    def start(
+        self, task: Task, *arguments: object, models: Sequence[Chosen], gradients: int = 0
+    ) -> Ticks:
+        """Queue a task for this visitor, to run once `models` are loaded."""
+        events = zerogpu.run(task, *arguments, gradients=gradients)
+        return self.latest.site.watch(events, self.client, models)
+
     def stopped_since(self, clock: int) -> bool:
         return self.latest.asked.stopped_at > clock
 
@@ -103,8 +117,7 @@ class Visitors:
     """Not a gr.State, of which Gradio drops the oldest for every call of the API."""
 
     def __init__(self, site: Site) -> None:
-        self.site = site
-        self._lock = threading.Lock()
+        self._site, self._lock = site, threading.Lock()
         self._by_session = functools.lru_cache(MAX_VISITORS)(
             lambda _: Visitor(Client(), Form(Asked(), site))
         )
@@ -122,7 +135,7 @@ class Visitors:
         except pydantic.ValidationError:
             raise gr.Error("Open the page in a new tab.", print_exception=False) from None
         visitor = self.find(http)
-        form = Form(asked, self.site, visitor.shelf)
+        form = Form(asked, self._site, visitor.shelf)
         with self._lock:
             if asked.page and not visitor.latest.asked.clock:
                 if earlier := self._by_page.get(asked.earlier_page):

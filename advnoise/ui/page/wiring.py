@@ -9,6 +9,7 @@ import gradio as gr
 
 from advnoise.ui.page.asked import Asked, Form
 from advnoise.ui.page.visitors import Visitors
+from advnoise.ui.server.site import Site
 
 PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 INSTANT: dict[str, Any] = {**PRIVATE, "queue": False, "trigger_mode": "always_last"}
@@ -22,8 +23,8 @@ def in_browser(event: Any, script: str, inputs: Any = None, outputs: Any = None)
 
 
 class Wiring:
-    def __init__(self, visitors: Visitors) -> None:
-        self.visitors, self.site = visitors, visitors.site
+    def __init__(self, site: Site) -> None:
+        self.visitors, self.site = Visitors(site), site
         self._first = Form(Asked(), self.site)
         self._follow: dict[str, Follow] = {}
         self._components: dict[str, Any] = {}

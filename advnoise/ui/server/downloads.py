@@ -50,7 +50,7 @@ class Download:
             models = engine.work().models
             self._fetch(models.weights_file(self._name))
             with engine.in_use():
-                models.load(self._name)
+                models.load_model(self._name)
             self.loaded = True
         except InputError as error:
             self.failure = str(error)

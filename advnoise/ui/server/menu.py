@@ -35,7 +35,7 @@ class Menu:
         try:
             models = engine.work().models
             if self.first not in TITLES:
-                self._first_labels.set_result(models.load(self.model(self.first)).labels)
+                self._first_labels.set_result(models.load_model(self.model(self.first)).labels)
         except BaseException:
             self._first_labels.set_exception(InputError(f"{self.first} could not be loaded."))
             raise

@@ -5,7 +5,7 @@ __lazy_modules__ = ["torch"]
 import math
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -14,12 +14,11 @@ import torch
 
 from advnoise.errors import InputError
 from advnoise.ui.server import engine
+from advnoise.ui.server.engine import Task
 
 ACTIVE = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 START_SECONDS, SECONDS_A_GRADIENT, MOST_SECONDS = 5, 0.025, 75
 """Estimates. `spaces` reserves 1.5 times what is asked, of an anonymous visitor's 120 s a day."""
-
-Task = Callable[..., Iterator[Any]]
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,5 @@ def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
 
 
 def figure(_: Request, report: Report, folder: Path) -> Iterator[Path]:
-
     for suffix in ("png", "pdf"):
         yield save_figure(report, pictures.kept(folder), folder / f"advnoise-figure.{suffix}")

@@ -13,10 +13,6 @@ from advnoise.ui.server import zerogpu
 QUERY_SECONDS = 30
 
 
-def load(model: Model) -> Classifier:
-    return load_model(model)
-
-
 def served(model: Model) -> Classifier:
     """The owner's model, with a time limit on each call to a black box."""
     loaded = load_model(model)

@@ -1,6 +1,6 @@
 """Attacks on the visitor's photo: one, or a series."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -49,21 +49,20 @@ def attack(request: Request, folder: Path, watched: bool = True) -> Iterator[Pro
 
 
 def comparison(request: Request, folder: Path) -> Iterator[Finished | None]:
-    shared = {name: getattr(request.options, name) for name in COMPARED_UNDER}
-    photo, classifier = photo_and_model(loaded_photo(request.photo), request.models)
-    steps = comparisons.comparison_steps(photo, classifier, request.aim, None, **shared)
-    yield from _each_outcome(steps, folder)
+    return _series(comparisons.comparison_steps, COMPARED_UNDER, request, folder)
 
 
 def prices(request: Request, folder: Path) -> Iterator[Finished | None]:
-    shared = {name: getattr(request.options, name) for name in PRICED_UNDER}
+    return _series(comparisons.price_steps, PRICED_UNDER, request, folder)
+
+
+def _series(
+    runs: Callable[..., Iterator[Step]], options: list[str], request: Request, folder: Path
+) -> Iterator[Finished | None]:
+    """The result of each of `runs`, which all take these of the request's options."""
+    shared = {name: getattr(request.options, name) for name in options}
     photo, classifier = photo_and_model(loaded_photo(request.photo), request.models)
-    steps = comparisons.price_steps(photo, classifier, request.aim, **shared)
-    yield from _each_outcome(steps, folder)
-
-
-def _each_outcome(steps: Iterable[Step], folder: Path) -> Iterator[Finished | None]:
-    for number, step in enumerate(steps):
+    for number, step in enumerate(runs(photo, classifier, request.aim, **shared)):
         if step.last and step.result:
             own = folder / str(number)
             own.mkdir(exist_ok=True)
