@@ -11,3 +11,7 @@ class UnknownClass(InputError):
 
 class ModelFailure(InputError):
     """The user's own code failed. The text quotes it, so it is for its owner's eyes alone."""
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -176,9 +176,7 @@ def app(
 
 
 def _labels_of(model: options.Model) -> Labels:
-    if known := known_labels(model):
-        return known
-    return advnoise.load_model(model).labels
+    return known_labels(model) or advnoise.load_model(model).labels
 
 
 def main() -> None:

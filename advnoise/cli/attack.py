@@ -21,8 +21,6 @@ from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.options import Options
 from advnoise.search.result import Result, Step
 
-INTERRUPTED = 130
-
 
 @options.with_run_options
 def attack(
@@ -33,7 +31,7 @@ def attack(
         str | None,
         typer.Option("--output", "-o", help="A file or a folder. Default: ./NAME.adv.png."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite existing output.")] = False,
+    force: options.Force = False,
     report: Annotated[Path | None, typer.Option(help="Also write a figure, .png or .pdf.")] = None,
     model: options.Model = DEFAULT_MODEL,
     as_json: options.Json = False,
@@ -84,7 +82,7 @@ def attack(
         summary += f", {left} not run" if left else ""
         typer.echo(f"{len(inputs)} photos: {summary}.", err=as_json)
     if interrupted:
-        raise typer.Exit(INTERRUPTED)
+        raise typer.Exit(options.INTERRUPTED)
     if counts["failed"]:
         raise typer.Exit(options.BAD_INPUT)
     raise typer.Exit(options.NOT_REACHED if counts["missed"] else 0)

@@ -19,7 +19,7 @@ from advnoise.models.catalogue import DEFAULT_MODEL, is_script
 from advnoise.options import RULES, flag
 from advnoise.settings import Switch
 
-NOT_REACHED, BAD_INPUT = 1, 2
+NOT_REACHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 _json_stream: ContextVar[Any] = ContextVar("json_stream", default=None)
 
@@ -37,6 +37,7 @@ TrueLabel = Annotated[
     typer.Option(help="Without a target: the class or group to leave. Default: the model's."),
 ]
 Threshold = Annotated[float | None, typer.Option(help=RULES["threshold"].help)]
+Force = Annotated[bool, typer.Option("--force", help="Overwrite existing output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 

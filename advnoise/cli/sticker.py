@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 
 from advnoise.cli import options, paths
-from advnoise.cli.attack import INTERRUPTED
 from advnoise.images.files import as_path
 from advnoise.models.catalogue import known_labels
 from advnoise.stickers.printing import advice
@@ -45,7 +44,7 @@ def sticker(
     iterations: Annotated[int, typer.Option(help="Gradient steps.")] = int(ITERATIONS.default),
     width_cm: Annotated[float, typer.Option(help=WIDTH_CM.help)] = WIDTH_CM.default,
     seed: Annotated[int, typer.Option(help="For the scenes' random choices.")] = 0,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite existing output.")] = False,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Make a round picture that turns any photo into the target, and measure how often it does."""
@@ -68,7 +67,7 @@ def sticker(
                 pass
     except KeyboardInterrupt:
         if not training.iteration:
-            raise typer.Exit(INTERRUPTED) from None
+            raise typer.Exit(options.INTERRUPTED) from None
         typer.echo("Stopped. Measuring the sticker so far.", err=True)
     made = finish(training)
     saved = [
@@ -81,5 +80,5 @@ def sticker(
     else:
         typer.echo(f"{made.message} Nothing was saved. Try a larger --size, or more --iterations.")
     if training.iteration < iterations:
-        raise typer.Exit(INTERRUPTED)
+        raise typer.Exit(options.INTERRUPTED)
     raise typer.Exit(0 if made.works else options.NOT_REACHED)

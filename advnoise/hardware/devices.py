@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, first_line
 
 _FAILURES = MemoryError, torch.OutOfMemoryError, torch.AcceleratorError
 _FAILURE = re.compile(r"\b(CUDA|cuDNN|CUDNN|CUBLAS|HIP|MPS)|out of memory|allocate memory")
@@ -18,6 +18,7 @@ _FAILURE = re.compile(r"\b(CUDA|cuDNN|CUDNN|CUBLAS|HIP|MPS)|out of memory|alloca
 
 _precision_lock = threading.RLock()
 _given_up: set[str] = set()
+"""GPUs that torch lists but that failed. They are not chosen again, so the warning shows once."""
 
 
 def chosen_device() -> str | None:
@@ -38,18 +39,15 @@ def on_first_that_works(build: Callable[[str], None], device: str | None = None)
     except (InputError, RuntimeError, AssertionError) as error:
         if not chosen and tried != "cpu":
             build("cpu")  # if that fails too, the GPU was not the cause
-            _give_up(tried, error)
+            cause = first_line(error)[:200]
+            logging.getLogger("advnoise").warning(
+                "Using the CPU, since %s failed: %s", tried, cause
+            )
+            _given_up.add(tried)
         elif isinstance(error, InputError):
             raise
         else:
             raise InputError(f"The module cannot run on {tried}: {error}") from error
-
-
-def _give_up(device: str, error: Exception) -> None:
-    """Say once that a GPU which torch lists cannot be used, and choose it no more."""
-    cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-    logging.getLogger("advnoise").warning("Using the CPU, since %s failed: %s", device, cause)
-    _given_up.add(device)
 
 
 @contextmanager

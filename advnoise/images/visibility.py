@@ -14,6 +14,5 @@ SIDE = 768
 
 
 def ssimulacra2(photo: Image.Image, picture: Image.Image) -> float:
-
     files = (io.BytesIO(encode(within(each, SIDE), "bmp")) for each in (photo, picture))
     return float(compute_ssimulacra2(*files))

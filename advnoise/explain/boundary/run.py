@@ -35,7 +35,6 @@ SAME_PROBABILITY = 0.05
 class Boundary(Plane):
     def save_figure(self, path: str | os.PathLike[str], *, overwrite: bool = True) -> Path:
         """Write a PNG or PDF for slides: the plane, both curves and the measured sentence."""
-
         return figures.save(plane_figure.draw(self), as_path(path), overwrite)
 
 
@@ -51,10 +50,7 @@ def boundary(result: Result, model: Model = None, seed: int = 0, *, member: int 
     number = Setting("member", "", 0, (0, last), (0, last, 1), whole=True).checked(member)
     classifier = load_model(_named_in(result) if model is None else model)
     seed = int(RULES["seed"].checked(seed))
-    for plane in planes(
-        result.original, result.perturbation, result, classifier, int(number), seed
-    ):
-        finest = plane
+    *_, finest = planes(result.original, result.perturbation, result, classifier, int(number), seed)
     return Boundary(**vars(finest))
 
 

@@ -10,11 +10,7 @@ from huggingface_hub.errors import (
     RemoteEntryNotFoundError,
 )
 
-from advnoise.errors import InputError
-
-
-def first_line(error: BaseException) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
+from advnoise.errors import InputError, first_line
 
 
 @contextmanager

@@ -28,7 +28,6 @@ TEXTS_AT_ONCE = 100
 
 
 def load(labels: Names = None, device: str | None = None) -> Classifier:
-
     phrases = imagenet_phrases() if labels is None else _phrases(labels)
     with fetching(CLIP), Unfilled():
         model: Any = open_clip.create_model(f"hf-hub:{CLIP_REPOSITORY}", require_pretrained=True)
@@ -76,10 +75,9 @@ class Clip(Classifier):
 
     def _among(self, labels: Phrases) -> dict[str, Any]:
         texts = self._texts.cached(labels.names).to(self.device)
-        caveat = f"Probabilities are among {labels.origin}."
         return {
             "labels": labels,
-            "caveat": caveat,
+            "caveat": f"Probabilities are among {labels.origin}.",
             "module": _Similarity(self._tower.module, texts),
         }
 

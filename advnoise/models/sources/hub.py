@@ -8,10 +8,10 @@ from typing import Any
 import huggingface_hub
 
 from advnoise import extras
-from advnoise.errors import InputError
+from advnoise.errors import InputError, first_line
 from advnoise.labels import Labels, imagenet
 from advnoise.models.classifier import Classifier
-from advnoise.models.sources import fetching, first_line, timm_models
+from advnoise.models.sources import fetching, timm_models
 
 
 def load(name: str, device: str | None) -> Classifier:

@@ -9,9 +9,8 @@ from typing import Any
 
 from torch import nn
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, first_line
 from advnoise.models.classifier import Classifier, Names
-from advnoise.models.sources import first_line
 
 
 def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]) -> Classifier:
