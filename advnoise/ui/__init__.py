@@ -18,9 +18,9 @@ from advnoise.models.loading import Model
 from advnoise.ui.page import layout
 from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.clients import Client
+from advnoise.ui.server.fair_queue import MAX_JOBS
 from advnoise.ui.server.gradio_internals import ipython_check, poll_seldom
 from advnoise.ui.server.guard import Guard
-from advnoise.ui.server.line import MAX_JOBS
 from advnoise.ui.server.menu import Menu
 from advnoise.ui.server.site import Site
 from advnoise.ui.server.storage import Storage

@@ -73,21 +73,21 @@ def black_box(tiny, *_):
 class Page:
     """The page's own handlers, which take a fraction of the time without a browser."""
 
-    def __init__(self, site, **record):
+    def __init__(self, site, **state):
         events = [event for event in layout.build(site).fns.values() if event.fn]
         self._handlers = {event.outputs[0].elem_id: event.fn for event in events[::-1]}
-        self._hear = next(event.fn for event in events if event.name == "_hear")
+        self._sync = next(event.fn for event in events if event.name == "_sync")
         self._http = gradio.Request(session_hash="one", headers={}, client={"host": "127.0.0.1"})
-        self._record = {"clock": 1, "asked_at": 1, "question": 1, "reason": "run", **record}
+        self._state = {"clock": 1, "asked_at": 1, "question": 1, "reason": "run", **state}
 
     def shown(self):
-        return json.loads(self._hear(json.dumps(self._record), self._http))[1]
+        return json.loads(self._sync(json.dumps(self._state), self._http))[1]
 
     def press(self, part, stop_at="nothing"):
         """What the part shows in the end. Stop is pressed once it shows `stop_at`."""
-        for drawn in self._handlers[part](json.dumps(self._record), self._http):
+        for drawn in self._handlers[part](json.dumps(self._state), self._http):
             if stop_at in str(drawn):
-                self._record["stopped_at"] = self._record["clock"] = self._record["clock"] + 1
+                self._state["stopped_at"] = self._state["clock"] = self._state["clock"] + 1
                 self.shown()
         return str(drawn)
 

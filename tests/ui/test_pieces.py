@@ -11,7 +11,7 @@ import advnoise
 from advnoise import ui
 from advnoise.labels import Aim, Classes
 from advnoise.options import Options
-from advnoise.ui.page.asked import Asked, Form, Photo
+from advnoise.ui.page.state import Form, PageState, Photo
 from advnoise.ui.render import charts, markup
 from advnoise.ui.server.menu import Menu
 from advnoise.ui.server.site import Site
@@ -49,12 +49,12 @@ def test_launch_shares_only_when_asked(asked, shared, monkeypatch):
 
 def test_a_model_without_gradients_opens_with_the_method_that_needs_none(site):
     own = advnoise.BlackBox(lambda pictures: [[0.7, 0.3]] * len(pictures), labels=["a", "b"])
-    assert Form(Asked(), replace(site, menu=Menu(own))).request().options.method == "square"
+    assert Form(PageState(), replace(site, menu=Menu(own))).request().options.method == "square"
 
 
 def test_iterations_at_their_default_are_no_harder_a_limit_than_the_librarys(site):
     def options(choices):
-        return Form(Asked(choices=choices), site).request().options
+        return Form(PageState(choices=choices), site).request().options
 
     usual = Options.checked(True)
     assert options({}) == options({"minimal/iterations": usual.iterations}) == usual
@@ -64,7 +64,7 @@ def test_iterations_at_their_default_are_no_harder_a_limit_than_the_librarys(sit
 def test_a_record_can_name_no_file_but_an_upload(site):
     for source in (str(CAT), f"{site.storage.root}/a/b/c/../../../../..{CAT}", "example:../x"):
         with pytest.raises(advnoise.InputError, match="is gone"):
-            Form(Asked(photo=Photo("cat.png", source)), site).request()
+            Form(PageState(photo=Photo("cat.png", source)), site).request()
 
 
 @pytest.mark.parametrize(

@@ -11,52 +11,54 @@ import httpx
 import pytest
 
 import advnoise
-from advnoise.ui.server import line, storage, worker
+from advnoise.ui.server import fair_queue, storage, worker
 from advnoise.ui.server.clients import Client
-from advnoise.ui.server.line import Line, Place
+from advnoise.ui.server.fair_queue import Entry, FairQueue
 
 ME = Client("network", "me")
 
 
 def joined(waiting, clients):
-    places = [Place(one) for one in clients]
-    return places, [refused for place in places if (refused := waiting.join(place))]
+    entries = [Entry(one) for one in clients]
+    return entries, [refused for entry in entries if (refused := waiting.add(entry))]
 
 
 def turns(waiting, count):
     for _ in range(count):
-        waiting.end_turn(place := waiting.call_next())
-        yield place.client
+        waiting.end_turn(entry := waiting.start_turn())
+        yield entry.client
 
 
 def test_a_session_has_a_share_of_the_line_and_as_many_turns_as_any_other():
-    waiting, greedy = Line(), Client("network", "greedy")
-    joined(waiting, [greedy] * line.MAX_JOBS_OF_A_SESSION)
+    waiting, greedy = FairQueue(), Client("network", "greedy")
+    joined(waiting, [greedy] * fair_queue.MAX_JOBS_OF_A_SESSION)
     with pytest.raises(advnoise.InputError, match="share"):
-        waiting.join(Place(greedy))
+        waiting.add(Entry(greedy))
     assert set(turns(waiting, 10)) == {greedy}
     joined(waiting, [ME])
     assert list(turns(waiting, 4)) == [greedy, ME, greedy, ME]
 
 
 def test_making_up_sessions_wins_neither_places_nor_turns_from_another_network():
-    waiting = Line()
-    places, refused = joined(waiting, [Client("script", str(n)) for n in range(line.MAX_JOBS + 2)])
-    assert refused == places[-2:]
+    waiting = FairQueue()
+    entries, refused = joined(
+        waiting, [Client("script", str(n)) for n in range(fair_queue.MAX_JOBS + 2)]
+    )
+    assert refused == entries[-2:]
     list(turns(waiting, 10))
-    assert joined(waiting, [ME])[1] == [places[-3]]
+    assert joined(waiting, [ME])[1] == [entries[-3]]
     assert list(turns(waiting, 6)).count(ME) == 3
-    assert sum(place.started for place in places) == line.MAX_STARTED[1]
+    assert sum(entry.started for entry in entries) == fair_queue.MAX_STARTED[1]
 
 
 def test_short_jobs_together_get_as_much_time_as_a_long_one():
-    waiting, order = Line(), []
+    waiting, order = FairQueue(), []
     joined(waiting, [Client("long"), *(Client("short", str(n)) for n in range(8))])
     for _ in range(10):
-        order.append((place := waiting.call_next()).client.network)
-        waiting.end_turn(place, 1 if order[-1] == "long" else 0.25)
+        order.append((entry := waiting.start_turn()).client.network)
+        waiting.end_turn(entry, 1 if order[-1] == "long" else 0.25)
         if order[-1] == "short":
-            waiting.leave(place)
+            waiting.remove(entry)
     assert order == (["long"] + ["short"] * 4) * 2
 
 

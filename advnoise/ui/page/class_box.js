@@ -80,7 +80,7 @@ advnoise.classBox = (element, server, name, optional) => {
   };
   list.onmousedown = (event) => event.preventDefault(); // the box keeps the focus
 
-  advnoise.follow(name, ({ value = "", visible = true }) => {
+  advnoise.subscribe(name, ({ value = "", visible = true }) => {
     input.toggleAttribute("data-shown", visible);
     if (typing || input.value === value) return;
     input.value = value;

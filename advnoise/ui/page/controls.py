@@ -14,8 +14,8 @@ from advnoise.errors import InputError
 from advnoise.methods import settings_by_name
 from advnoise.settings import Setting
 from advnoise.ui.page import widgets
-from advnoise.ui.page.asked import SURVIVE, Form
 from advnoise.ui.page.shortcuts import SHORTCUTS
+from advnoise.ui.page.state import SURVIVE, Form
 from advnoise.ui.page.wiring import Wiring, in_browser
 from advnoise.ui.server.request import MOST_FURTHER_MODELS
 
@@ -76,7 +76,7 @@ def build_more(wiring: Wiring) -> None:
     wiring.control("format", radio, _format, label="Save as", **FOR_STUDIES)
     reset = gr.Button("Reset the sliders", size="sm", elem_id="reset", **FOR_A_RUN)
     in_browser(reset.click, "() => advnoise.resetSliders()")
-    wiring.follower("about", gr.HTML, _about, elem_id="about", **FOR_A_RUN)
+    wiring.bind("about", gr.HTML, _about, elem_id="about", **FOR_A_RUN)
 
 
 _checkbox = partial(gr.Checkbox, interactive=True)
@@ -125,7 +125,7 @@ def _stop_early(form: Form) -> dict[str, Any]:
 
 
 def _survive(form: Form) -> dict[str, Any]:
-    able = form.method.can_survive or (form.asked.comparing and not form.has_black_box)
+    able = form.method.can_survive or (form.state.comparing and not form.has_black_box)
     info = "" if able else f"{form.method.name} cannot do this."
     level = next(name for name, value in SURVIVE.items() if value == (able and form.survive))
     return {"value": level, "interactive": able, "info": info}

@@ -13,7 +13,7 @@ from advnoise.images.handwriting import as_mnist
 from advnoise.models.mnist import held_out
 from advnoise.reports.defence import BUDGET_STEP, BUDGETS
 from advnoise.settings import Setting
-from advnoise.ui.page.asked import Form
+from advnoise.ui.page.state import Form
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring, in_browser
 from advnoise.ui.render import digits, markup
@@ -31,7 +31,7 @@ _DIGIT: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(
 _LONGEST = MOST_POINTS * len("[[200,200]],") + 1
 
 
-class _Replaced(Exception):
+class _Superseded(Exception):
     """The visitor has chosen another digit or budget, whose event comes next."""
 
 
@@ -43,10 +43,10 @@ class Defence:
         with gr.Row(elem_id="digit-controls"):
             pad = gr.HTML(self._pad(), js_on_load=script, elem_id="digit-pad")
             with gr.Column(min_width=0):
-                budget = wiring.follower(
+                budget = wiring.bind(
                     "budget",
                     gr.Slider,
-                    lambda form: {"value": form.asked.choices.get("budget", BUDGET.default)},
+                    lambda form: {"value": form.state.choices.get("budget", BUDGET.default)},
                     minimum=0,
                     maximum=BUDGETS[-1],
                     step=BUDGET.slider[2],
@@ -56,8 +56,8 @@ class Defence:
                 )
                 self._price = gr.HTML(elem_id="digit-price")
         self._attempts = gr.HTML(elem_id="defence")
-        wiring.script_follower("digit", lambda form: {"value": _digit(form)})
-        wiring.script_follower("digit_label", lambda form: {"value": _label(form)})
+        wiring.bind_script("digit", lambda form: {"value": _digit(form)})
+        wiring.bind_script("digit_label", lambda form: {"value": _label(form)})
         in_browser(budget.change, 'v => advnoise.defence.choose("budget", v)', budget)
         in_browser(tab.select, "() => advnoise.defence.open()")
         outputs = [self._price, self._attempts]
@@ -73,10 +73,10 @@ class Defence:
             f'<div>{picks}<button type="button" class="clear">Clear the drawing</button></div>'
         )
 
-    def _answer(self, packed: str, http: gr.Request) -> Iterator[Any]:
-        visitor, form = self._wiring.visitors.hear(packed, http)
+    def _answer(self, state_json: str, http: gr.Request) -> Iterator[Any]:
+        visitor, form = self._wiring.visitors.receive(state_json, http)
         # The price is the digit's whatever the budget, so it stays while the slider is dragged.
-        if visitor.jobs.get("digit-price") != _labelled(form):
+        if visitor.jobs.get("digit-price") != _digit_and_label(form):
             visitor.jobs.pop("digit-price", None)
             yield {self._price: markup.notice("Attacking both models…", "busy")}
         try:
@@ -86,9 +86,9 @@ class Defence:
             yield {self._attempts: digits.attempts(found, budget, drawn, guessed)}
             if "digit-price" not in visitor.jobs:
                 falls = yield from self._run(visitor, form, tasks.fooling_budgets, *digit)
-                visitor.jobs["digit-price"] = _labelled(form)
+                visitor.jobs["digit-price"] = _digit_and_label(form)
                 yield {self._price: digits.prices(dict(falls))}
-        except _Replaced:
+        except _Superseded:
             yield gr.skip()
         except InputError as error:
             visitor.jobs.pop("digit-price", None)
@@ -101,8 +101,8 @@ class Defence:
             for number, (events, waiting) in enumerate(ticks):
                 found += events
                 # A quick answer is shown even so, which keeps the pictures moving during a drag.
-                if number and _trial(visitor.latest) != _trial(form):
-                    raise _Replaced
+                if number and _digit_and_budget(visitor.latest) != _digit_and_budget(form):
+                    raise _Superseded
                 if waiting:
                     visitor.jobs.pop("digit-price", None)
                     yield {self._price: markup.notice(waiting, "busy")}
@@ -118,7 +118,7 @@ class Defence:
 
 def _digit(form: Form) -> str:
     """As JSON: the number of an example, or a drawing's strokes."""
-    chosen = str(form.asked.choices.get("digit"))[:_LONGEST]
+    chosen = str(form.state.choices.get("digit"))[:_LONGEST]
     try:
         _DIGIT.validate_json(chosen)
     except pydantic.ValidationError:
@@ -128,17 +128,17 @@ def _digit(form: Form) -> str:
 
 def _label(form: Form) -> int | None:
     """What the visitor says that they drew, if they have corrected the guess."""
-    said = form.asked.choices.get("digit_label")
+    said = form.state.choices.get("digit_label")
     return said if isinstance(said, int) and 0 <= said <= 9 else None
 
 
 def _budget(form: Form) -> object:
-    return form.asked.choices.get("budget")
+    return form.state.choices.get("budget")
 
 
-def _labelled(form: Form) -> object:
+def _digit_and_label(form: Form) -> object:
     return _digit(form), _label(form)
 
 
-def _trial(form: Form) -> object:
-    return _labelled(form), _budget(form)
+def _digit_and_budget(form: Form) -> object:
+    return _digit_and_label(form), _budget(form)

@@ -41,7 +41,7 @@ advnoise.digitPad = (element, trigger, mostPoints) => {
   }
 
   let recorded;
-  advnoise.follow("digit", ({ value }) => {
+  advnoise.subscribe("digit", ({ value }) => {
     if (value !== recorded) show(JSON.parse((recorded = value)));
   });
   function record() {

@@ -9,7 +9,7 @@ from typing import Any
 import gradio as gr
 
 from advnoise.errors import InputError
-from advnoise.ui.page.asked import Asked, Form
+from advnoise.ui.page.state import Form, PageState
 from advnoise.ui.server import gradio_internals, tasks, zerogpu
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.request import EXAMPLES_BY_SOURCE, UPLOAD_IT, Request, photo_gone
@@ -19,7 +19,7 @@ Answer = tuple[str | None, dict[str, Any]]
 
 
 def build(site: Site, blocks: gr.Blocks) -> None:
-    usual_method = Form(Asked(), site).method.name
+    usual_method = Form(PageState(), site).method.name
 
     def attack(
         photo: Any,

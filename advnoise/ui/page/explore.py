@@ -14,9 +14,9 @@ from advnoise.methods.base import Outcome
 from advnoise.models.catalogue import CLIP
 from advnoise.reports import sentences
 from advnoise.reports.records import Record
-from advnoise.ui.page.asked import Form
 from advnoise.ui.page.screen import Screen, Updates
 from advnoise.ui.page.shortcuts import SHORTCUTS
+from advnoise.ui.page.state import Form
 from advnoise.ui.page.visitors import Run, Visitor
 from advnoise.ui.page.wiring import INSTANT, PRIVATE, Wiring, in_browser
 from advnoise.ui.render import markup, pictures
@@ -28,7 +28,7 @@ SETTLE_SECONDS = 0.15
 """How long a slider must rest before its run starts."""
 STOPPED = "Stopped before the goal was reached."
 NOT_THE_SAME = "  # This will not give the same file: it runs on, past where you stopped."
-OF_THE_SCENE = "scene"
+ON_EVERY_TAB = "scene"
 """Marks what is said of the photo or the target, which every tab that uses those shows."""
 TRY_CLIP = markup.action("Try CLIP, which takes any words", f"advnoise.set('model', '{CLIP}')")
 
@@ -39,7 +39,7 @@ class Explore:
         self._picked = gr.Textbox(visible="hidden")
         in_browser(self._picked.change, "reply => advnoise.picked(reply)", self._picked)
         wiring.handle(
-            wiring.asked,
+            wiring.submitted,
             self._answer,
             [*screen.parts, self._picked],
             trigger_mode="always_last",  # it starts once the answer before has given way
@@ -53,25 +53,25 @@ class Explore:
         gr.on(moves, self._view, sliders, outputs, preprocess=False, **INSTANT)
         screen.download.click(self._check_download, None, outputs, **INSTANT)
 
-    def _answer(self, packed: str, http: gr.Request) -> Iterator[Updates]:
-        visitor, form = self._visitors.hear(packed, http)
-        mine = form.asked.asked_at
-        if mine <= visitor.answered:  # events that come close together can repeat or overtake
+    def _answer(self, state_json: str, http: gr.Request) -> Iterator[Updates]:
+        visitor, form = self._visitors.receive(state_json, http)
+        asked_at = form.state.asked_at
+        if asked_at <= visitor.answered:  # events that come close together can repeat or overtake
             yield gr.skip()
             return
-        if (run := visitor.run) and run.question == form.asked.question and run.is_kept:
-            visitor.answered = mine  # the page was reloaded
+        if (run := visitor.run) and run.question == form.state.question and run.is_kept:
+            visitor.answered = asked_at  # the page was reloaded
             yield self._screen.after_run(visitor, run)
             return
-        visitor.answered, visitor.answering = mine, True
+        visitor.answered, visitor.answering = asked_at, True
         visitor.drop_result()
-        updates = self._screen.cleared(form.asked.photo.name)
+        updates = self._screen.cleared(form.state.photo.name)
         try:
             with closing(self._steps(visitor, form)) as steps:
                 for step in steps:
-                    if visitor.latest.asked.asked_at != mine:
+                    if visitor.latest.state.asked_at != asked_at:
                         waiting = updates | self._screen.say("Starting…", "busy")
-                        yield waiting if visitor.answered == mine else gr.skip()
+                        yield waiting if visitor.answered == asked_at else gr.skip()
                         return
                     updates |= step
                     if self._screen.verdict in updates:
@@ -80,42 +80,42 @@ class Explore:
         except InputError as error:
             yield updates | self._screen.say(str(error), "bad")
         finally:
-            visitor.answering &= visitor.answered != mine
+            visitor.answering &= visitor.answered != asked_at
 
     def _steps(self, visitor: Visitor, form: Form) -> Generator[Updates, None, None]:
         """Updates of the screen, which are held back until there is something to say with them."""
-        screen, asked = self._screen, form.asked
-        if not (asked.photo.source or asked.photo.problem):
-            yield screen.say(f'Uploading "{asked.photo.name}"…', f"busy {OF_THE_SCENE}")
+        screen, state = self._screen, form.state
+        if not (state.photo.source or state.photo.problem):
+            yield screen.say(f'Uploading "{state.photo.name}"…', f"busy {ON_EVERY_TAB}")
             return
         try:
             yield {screen.pictures: self._photo_alone(visitor, form)}
             yield from self._await_labels(visitor, form)
-            if asked.shortcut in SHORTCUTS:
-                yield from self._pick_target(visitor, form, asked.shortcut)
+            if state.shortcut in SHORTCUTS:
+                yield from self._pick_target(visitor, form, state.shortcut)
                 return
             form.request(only={})
         except InputError as error:
             offer = isinstance(error, UnknownClass) and form.targeted
-            yield screen.say(str(error), f"bad {OF_THE_SCENE}", TRY_CLIP * offer)
+            yield screen.say(str(error), f"bad {ON_EVERY_TAB}", TRY_CLIP * offer)
             return
         request = form.request()
         visitor.keep_past_like(request)
         yield screen.before_run(visitor, request, request.command(form.labels))
-        if asked.question != asked.asked_at and "verdict" in asked.showed:
+        if state.question != state.asked_at and "verdict" in state.showed:
             yield screen.say(tasks.RESULT_GONE, "bad")
             return
-        if asked.question != asked.asked_at and "run" in asked.showed:
+        if state.question != state.asked_at and "run" in state.showed:
             yield screen.say("Leaving the page ended its run. Press Run to start it again.")
             return
         if not form.wants_run:
             yield screen.say(f"Press Run to make the model see {_goal(form)} in this photo.")
             return
         yield screen.say("Starting…", "busy")
-        if asked.reason == "change":
+        if state.reason == "change":
             time.sleep(SETTLE_SECONDS)
             yield {}
-        if visitor.stopped_since(asked.asked_at):
+        if visitor.stopped_since(state.asked_at):
             yield screen.say(STOPPED, "bad")
         else:
             yield from self._run(visitor, form, request)
@@ -126,7 +126,7 @@ class Explore:
         if source != photo or not (preview and preview.exists()):
             preview = pictures.thumbnail(open_photo(photo), visitor.new_folder())
             visitor.thumbnail = photo, preview
-        return markup.photo_alone(preview, form.asked.photo.name)
+        return markup.photo_alone(preview, form.state.photo.name)
 
     def _await_labels(self, visitor: Visitor, form: Form) -> Iterator[Updates]:
         """Once they are there, the browser has its controls filled in again."""
@@ -135,7 +135,7 @@ class Explore:
             time.sleep(TICK_SECONDS)
         if visitor.lacked_labels:
             visitor.lacked_labels = False
-            yield {self._picked: json.dumps([form.asked.asked_at, None])}
+            yield {self._picked: json.dumps([form.state.asked_at, None])}
 
     def _pick_target(self, visitor: Visitor, form: Form, shortcut: str) -> Iterator[Updates]:
         """The browser makes the class its target, and asks again."""
@@ -144,12 +144,12 @@ class Explore:
         yield say(doing, "busy")
         with closing(visitor.start(tasks.ranking, form.photo(), model, models=[model])) as ticks:
             for rankings, waiting in ticks:
-                if visitor.stopped_since(form.asked.asked_at):
+                if visitor.stopped_since(form.state.asked_at):
                     yield say("Stopped before a target was chosen.", "bad")
                     return
                 for ranked in rankings:
                     target = form.labels.spelling(form.labels.one(SHORTCUTS[shortcut](ranked)))
-                    yield {self._picked: json.dumps([form.asked.asked_at, target])}
+                    yield {self._picked: json.dumps([form.state.asked_at, target])}
                 yield say(waiting or doing, "busy")
 
     def _run(self, visitor: Visitor, form: Form, request: Request) -> Iterator[Updates]:
@@ -171,7 +171,7 @@ class Explore:
                             yield {}  # a run that was replaced just now gets no number
                             yield self._finish(visitor, form, request, event, note)
                             return
-                    if visitor.stopped_since(form.asked.asked_at):
+                    if visitor.stopped_since(form.state.asked_at):
                         if not verified:  # so there is nothing to wait for
                             break
                         (folder / tasks.STOP_FILE).touch()
@@ -190,7 +190,7 @@ class Explore:
         report = end.report
         stopped = report.ending.outcome is Outcome.STOPPED
         command = request.command(form.labels) + NOT_THE_SAME * stopped
-        run = Run(request, report, end.folder, form.asked.question, command, report.message + note)
+        run = Run(request, report, end.folder, form.state.question, command, report.message + note)
         visitor.add_result(run)
         return self._screen.after_run(visitor, run)
 

@@ -14,8 +14,8 @@ from advnoise.models.catalogue import MENU
 from advnoise.reports import sentences, tables
 from advnoise.reports.plane import Plane
 from advnoise.reports.records import Finding
-from advnoise.ui.page.asked import Form
 from advnoise.ui.page.panels import Panel
+from advnoise.ui.page.state import Form
 from advnoise.ui.page.visitors import Run, Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, plane
@@ -24,7 +24,7 @@ from advnoise.ui.server.worker import TICK_SECONDS, Ticks
 
 
 def build_extras(wiring: Wiring) -> None:
-    heat = _panel(wiring, "heat", tasks.heat_maps, _heat_maps, by_gradients="Grad-CAM")
+    heat = _panel(wiring, "heat", tasks.heat_maps, _heat_maps, gradient_work="Grad-CAM")
     figure = _panel(wiring, "figure", tasks.figure, _figure)
     with gr.Row():
         heat.button("Where does the model look? (Grad-CAM)", size="md")
@@ -59,7 +59,7 @@ def build_boundary(wiring: Wiring) -> None:
 
 
 def _asks_others(form: Form) -> bool:
-    return bool(form.asked.choices.get("ask_others"))
+    return bool(form.state.choices.get("ask_others"))
 
 
 def _panel(
@@ -68,10 +68,10 @@ def _panel(
     task: tasks.Task,
     draw: Callable[[Run, list[Any]], str],
     gradients: int = 0,
-    by_gradients: str = "",
+    gradient_work: str = "",
 ) -> Panel:
     def start(visitor: Visitor, form: Form) -> Ticks:
-        while visitor.answering or 0 < visitor.answered < visitor.latest.asked.asked_at:
+        while visitor.answering or 0 < visitor.answered < visitor.latest.state.asked_at:
             yield [], "Waiting for the result of the run under way…"
             time.sleep(TICK_SECONDS)
         run = _result(visitor)
@@ -86,8 +86,8 @@ def _panel(
         name,
         start,
         lambda visitor, found: draw(_result(visitor), found),
-        lambda form: form.asked.question,
-        by_gradients,
+        lambda form: form.state.question,
+        gradient_work,
     )
 
 

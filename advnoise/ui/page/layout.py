@@ -70,7 +70,7 @@ def _read(name: str) -> str:
 
 
 def scripts() -> str:
-    names = "asked.js", "photo_box.js", "class_box.js", "digit_pad.js", "sticker_pad.js"
+    names = "state.js", "photo_box.js", "class_box.js", "digit_pad.js", "sticker_pad.js"
     return f"<script>{''.join(map(_read, names))}</script>"
 
 

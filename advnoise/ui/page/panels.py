@@ -11,8 +11,8 @@ import gradio as gr
 
 from advnoise.errors import InputError
 from advnoise.reports.sentences import without_gradients
-from advnoise.ui.page.asked import Form
-from advnoise.ui.page.shelf import Work
+from advnoise.ui.page.panel_cache import PanelOutput
+from advnoise.ui.page.state import Form
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring
 from advnoise.ui.render import markup
@@ -34,17 +34,17 @@ class Panel:
     draw: Callable[[Visitor, list[Any]], str]
     """From the events so far."""
     subject: Callable[[Form], object]
-    by_gradients: str = ""
+    gradient_work: str = ""
     """What it does, if it cannot do that without the model's gradients."""
-    stops: bool = False
+    handles_stop: bool = False
     """Whether the job heeds Stop itself, and so is watched to its end."""
 
     def button(self, label: str, **looks: Any) -> None:
         name = f"run-{self.name}"
-        self._button = self.wiring.follower(
+        self._button = self.wiring.bind(
             name,
             gr.Button,
-            lambda form: {"interactive": not self._obstacle(form)},
+            lambda form: {"interactive": not self._disabled_reason(form)},
             value=label,
             elem_id=name,
             **looks,
@@ -60,36 +60,36 @@ class Panel:
     def output(self) -> gr.HTML:
         wiring = self.wiring
         output = wiring.panel(self.name, self._key, self._content)
-        wiring.handle(self._button.click, self._grow, output, trigger_mode="multiple", **PRIVATE)
+        wiring.handle(self._button.click, self._stream, output, trigger_mode="multiple", **PRIVATE)
         return output
 
-    def work(self, form: Form) -> Work | None:
-        return form.shelf.get(self.name, self._key(form))
+    def cached(self, form: Form) -> PanelOutput | None:
+        return form.cache.get(self.name, self._key(form))
 
     def _key(self, form: Form) -> str:
         return hashlib.sha256(ascii(self.subject(form)).encode()).hexdigest()[:16]
 
-    def _obstacle(self, form: Form) -> str:
-        blind = self.by_gradients and form.has_black_box
-        return without_gradients(self.by_gradients) if blind else ""
+    def _disabled_reason(self, form: Form) -> str:
+        blind = self.gradient_work and form.has_black_box
+        return without_gradients(self.gradient_work) if blind else ""
 
     def _content(self, form: Form) -> str:
-        if obstacle := self._obstacle(form):
-            return markup.notice(obstacle)
-        if work := self.work(form):
-            return work.html if all(map(Path.exists, markup.files_in(work.html))) else GONE
-        return GONE if self.name in form.asked.showed and not form.asked.showing else ""
+        if reason := self._disabled_reason(form):
+            return markup.notice(reason)
+        if cached := self.cached(form):
+            return cached.html if all(map(Path.exists, markup.files_in(cached.html))) else GONE
+        return GONE if self.name in form.state.showed and not form.state.showing else ""
 
-    def _grow(self, packed: str, http: gr.Request) -> Iterator[Any]:
-        visitor, form = self.wiring.visitors.hear(packed, http)
-        mine = visitor.jobs[self.name] = object()
+    def _stream(self, state_json: str, http: gr.Request) -> Iterator[Any]:
+        visitor, form = self.wiring.visitors.receive(state_json, http)
+        own_job = visitor.jobs[self.name] = object()
         found: list[Any] = []
         key, drawn, note, ending = self._key(form), "", "", ""
         try:
             with closing(self.start(visitor, form)) as ticks:
                 yield markup.notice("Working…", "busy")
                 for events, waiting in ticks:
-                    if visitor.jobs[self.name] is not mine:  # clicked again
+                    if visitor.jobs[self.name] is not own_job:  # clicked again
                         yield gr.skip()
                         return
                     for event in filter(None, events):
@@ -103,13 +103,14 @@ class Panel:
                     if any(events):
                         drawn = markup.work(note + self.draw(visitor, found)) if found else ""
                         if found:  # a reload can end this at any moment
-                            form.shelf.put(self.name, key, Work(STOPPED + drawn, found[-1], False))
-                    if visitor.stopped_since(form.asked.clock) and not self.stops:
+                            partial = PanelOutput(STOPPED + drawn, found[-1], finished=False)
+                            form.cache.put(self.name, key, partial)
+                    if visitor.stopped_since(form.state.clock) and not self.handles_stop:
                         ending = STOPPED
                         break
                     yield markup.notice(waiting or "Working…", "busy") + drawn
         except InputError as error:
             ending = markup.notice(str(error), "bad")
         if drawn and found:
-            form.shelf.put(self.name, key, Work(ending + drawn, found[-1], not ending))
+            form.cache.put(self.name, key, PanelOutput(ending + drawn, found[-1], not ending))
         yield ending + drawn if self._key(visitor.latest) == key else self._content(visitor.latest)

@@ -6,7 +6,7 @@ advnoise.photoBox = (element, maxBytes) => {
   const session = Math.random().toString(36).slice(2); // for a share of the server's disk
 
   const name = element.querySelector(".name"); // for the tabs that do not show the photo
-  advnoise.follow("photo", ({ value }) => (name.textContent = `Using ${value}`));
+  advnoise.subscribe("photo", ({ value }) => (name.textContent = `Using ${value}`));
 
   async function send(file) {
     if (file.size > maxBytes) {

@@ -35,7 +35,7 @@ class Screen:
             self.magnify = wiring.control(
                 "magnify",
                 gr.Slider,
-                lambda form: {"value": form.asked.choices.get("magnify", pictures.MAGNIFICATION)},
+                lambda form: {"value": form.state.choices.get("magnify", pictures.MAGNIFICATION)},
                 asks=False,
                 minimum=1,
                 maximum=pictures.MOST_MAGNIFICATION,
@@ -85,7 +85,7 @@ class Screen:
         report, last, (*past, (number, _)) = run.report, run.report.iterations, visitor.past
         path = str(tasks.result_path(run.request, run.folder)) if report.success else None
         updates = self.plots(past, number, run.request, report.history)
-        updates |= self.view(run, last, visitor.latest.asked.choices.get("magnify"))
+        updates |= self.view(run, last, visitor.latest.state.choices.get("magnify"))
         return updates | {
             self.verdict: markup.work(
                 markup.notice(run.verdict, "good" if report.success else "bad")
@@ -98,16 +98,16 @@ class Screen:
 
     def view(self, run: Run, iteration: Any, factor: Any) -> Updates:
         report = run.report
-        iteration = _whole(iteration, 0, report.iterations, report.iterations)
-        factor = _whole(factor, 1, pictures.MOST_MAGNIFICATION, pictures.MAGNIFICATION)
+        iteration = _int_within(iteration, 0, report.iterations, report.iterations)
+        factor = _int_within(factor, 1, pictures.MOST_MAGNIFICATION, pictures.MAGNIFICATION)
         frame = None if iteration == report.iterations else pictures.frame_at(iteration)
         points = [Record(0, report.start_probability, 0, 0), *report.history]
         views = pictures.views(report, run.folder, frame, factor)
         record = None if frame is None else points[frame]
-        return {self.pictures: markup.trio(report, views, factor, record)}
+        return {self.pictures: markup.result_pictures(report, views, factor, record)}
 
 
-def _whole(value: Any, low: int, high: int, otherwise: int) -> int:
+def _int_within(value: Any, low: int, high: int, otherwise: int) -> int:
     return int(value) if isinstance(value, int | float) and low <= value <= high else otherwise
 
 

@@ -36,7 +36,7 @@ advnoise.stickerPad = (element, trigger) => {
   Object.assign(advnoise.sticker, { trigger });
   advnoise.sticker.changed(document.getElementById("sticker").innerHTML);
 
-  advnoise.follow("sticker_place", (shown) => {
+  advnoise.subscribe("sticker_place", (shown) => {
     show(shown.value);
     element.style.setProperty("--size", shown.size);
     const before = judged;

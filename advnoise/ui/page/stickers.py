@@ -9,8 +9,8 @@ import gradio as gr
 
 from advnoise.errors import InputError
 from advnoise.stickers.settings import ITERATIONS, SIZE, X, Y, target_of
-from advnoise.ui.page.asked import Form
 from advnoise.ui.page.panels import Panel
+from advnoise.ui.page.state import Form
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import PRIVATE, Wiring, in_browser
 from advnoise.ui.render import markup, stickers
@@ -26,7 +26,7 @@ class Stickers:
     def __init__(self, wiring: Wiring) -> None:
         self._visitors = wiring.visitors
         self._panel = Panel(
-            wiring, "sticker", self._train, _draw, _question, "Training a sticker", stops=True
+            wiring, "sticker", self._train, _draw, _inputs, "Training a sticker", handles_stop=True
         )
         output = self._panel.lay_out(ABOUT, "Make a sticker")
         with gr.Row(elem_id="sticker-trial"):
@@ -38,10 +38,12 @@ class Stickers:
                 self._verdict = gr.HTML(elem_id="sticker-verdict")
                 save = gr.Button("Download this picture", size="md", elem_id="sticker-download")
                 saved = gr.HTML(elem_id="sticker-file")
-        wiring.script_follower("sticker_place", _place)
+        wiring.bind_script("sticker_place", _place)
         trial = [self._pad, self._verdict]
         in_browser(output.change, "html => advnoise.sticker.changed(html)", output, trial)
-        wiring.handle(self._pad.submit, self._try, trial, trigger_mode="always_last", **PRIVATE)
+        wiring.handle(
+            self._pad.submit, self._classify, trial, trigger_mode="always_last", **PRIVATE
+        )
         wiring.handle(save.click, self._save, saved, **PRIVATE)
         in_browser(saved.change, "html => { advnoise.sticker.download(html) }", saved)
 
@@ -56,37 +58,39 @@ class Stickers:
         with closing(ticks):
             for events, waiting in ticks:
                 begun |= any(events)
-                if visitor.stopped_since(form.asked.clock):
+                if visitor.stopped_since(form.state.clock):
                     if not begun:
                         raise InputError("Stopped before the sticker was begun.")
                     (folder / tasks.STOP_FILE).touch()
                 yield events, waiting
 
-    def _try(self, packed: str, http: gr.Request) -> Iterator[Any]:
+    def _classify(self, state_json: str, http: gr.Request) -> Iterator[Any]:
         try:
-            for trials, waiting in self._on_the_photo(tasks.place_sticker, packed, http):
-                for trial in trials:
-                    yield stickers.pad(trial), stickers.verdicts(trial)
-                if waiting and not trials:
+            for placements, waiting in self._on_the_photo(tasks.place_sticker, state_json, http):
+                for placement in placements:
+                    yield stickers.pad(placement), stickers.answers(placement)
+                if waiting and not placements:
                     yield gr.skip(), markup.notice(waiting, "busy")
         except InputError as error:
             yield "", markup.notice(str(error))
 
-    def _save(self, packed: str, http: gr.Request) -> Iterator[str]:
+    def _save(self, state_json: str, http: gr.Request) -> Iterator[str]:
         yield markup.notice("Saving…", "busy")
         try:
-            for paths, _ in self._on_the_photo(tasks.save_placed_sticker, packed, http):
+            for paths, _ in self._on_the_photo(tasks.save_placed_sticker, state_json, http):
                 yield from (markup.link(path, "") for path in paths)
         except InputError as error:
             yield markup.notice(str(error), "bad")
 
-    def _on_the_photo(self, task: tasks.Task, packed: str, http: gr.Request) -> Ticks:
-        visitor, form = self._visitors.hear(packed, http)
-        work = self._panel.work(form)
-        if not (work and isinstance(work.last, stickers.Made)):
+    def _on_the_photo(self, task: tasks.Task, state_json: str, http: gr.Request) -> Ticks:
+        visitor, form = self._visitors.receive(state_json, http)
+        output = self._panel.cached(form)
+        if not (output and isinstance(output.last, stickers.FinishedSticker)):
             raise InputError("Make a sticker first.")
         request = form.request(only={})
-        return visitor.start(task, request, work.last.folder, *_where(form), models=request.models)
+        return visitor.start(
+            task, request, output.last.folder, *_geometry(form), models=request.models
+        )
 
 
 def _size_slider(wiring: Wiring) -> None:
@@ -94,7 +98,7 @@ def _size_slider(wiring: Wiring) -> None:
     wiring.control(
         "sticker_size",
         gr.Slider,
-        lambda form: {"value": form.asked.choices.get("sticker_size", SIZE.default)},
+        lambda form: {"value": form.state.choices.get("sticker_size", SIZE.default)},
         asks=False,
         minimum=low,
         maximum=high,
@@ -108,25 +112,29 @@ def _size_slider(wiring: Wiring) -> None:
 
 def _draw(_: Visitor, events: list[Any]) -> str:
     last = events[-1]
-    return stickers.made(last) if isinstance(last, stickers.Made) else stickers.forming(last)
+    return (
+        stickers.finished(last)
+        if isinstance(last, stickers.FinishedSticker)
+        else stickers.progress(last)
+    )
 
 
-def _question(form: Form) -> object:
+def _inputs(form: Form) -> object:
     """A sticker is for any photo, so it outlasts a change of that."""
     return form.model, form.also, form.target
 
 
-def _where(form: Form) -> tuple[float, float, float]:
+def _geometry(form: Form) -> tuple[float, float, float]:
     x, y = FIRST_X.default, FIRST_Y.default
     with suppress(ValueError):
-        across, down = str(form.asked.choices.get("sticker_place")).split()
+        across, down = str(form.state.choices.get("sticker_place")).split()
         x, y = X.checked(float(across)), Y.checked(float(down))
-    size, (low, high, _) = form.asked.choices.get("sticker_size"), SIZE.slider
+    size, (low, high, _) = form.state.choices.get("sticker_size"), SIZE.slider
     return x, y, max(low, min(size, high)) if isinstance(size, int | float) else SIZE.default
 
 
 def _place(form: Form) -> dict[str, Any]:
     """The script asks for a new verdict whenever any of these changes."""
-    x, y, size = _where(form)
-    photo = form.asked.photo
+    x, y, size = _geometry(form)
+    photo = form.state.photo
     return {"value": f"{x:g} {y:g}", "size": size, "photo": [photo.source, photo.problem]}

@@ -7,8 +7,8 @@ from advnoise.methods import METHODS, able_methods
 from advnoise.reports import tables
 from advnoise.reports.records import THRESHOLDS, Report
 from advnoise.reports.sentences import LEAST_NOISE
-from advnoise.ui.page.asked import Form
 from advnoise.ui.page.panels import Panel
+from advnoise.ui.page.state import Form
 from advnoise.ui.page.visitors import Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, pictures
@@ -33,7 +33,7 @@ def _panel(
     draw: Callable[[Sequence[Finished]], str],
     options: list[str],
     gradients: int,
-    by_gradients: str = "",
+    gradient_work: str = "",
 ) -> Panel:
     """A study's output stays until the photo, the models, the goal or one of `options` changes."""
 
@@ -46,8 +46,8 @@ def _panel(
         name,
         start,
         lambda _, outcomes: draw(outcomes),
-        lambda form: (form.scene, form.study_options(options)),
-        by_gradients,
+        lambda form: (form.attack_inputs, form.study_options(options)),
+        gradient_work,
     )
 
 

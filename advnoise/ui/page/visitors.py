@@ -14,13 +14,13 @@ import gradio as gr
 import pydantic
 
 from advnoise.reports.records import Report
-from advnoise.ui.page.asked import Asked, Form
-from advnoise.ui.page.shelf import Shelf
+from advnoise.ui.page.panel_cache import PanelCache
+from advnoise.ui.page.state import Form, PageState
 from advnoise.ui.render import pictures
 from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.engine import Task
-from advnoise.ui.server.menu import Chosen
+from advnoise.ui.server.menu import MenuModel
 from advnoise.ui.server.request import Request
 from advnoise.ui.server.site import Site
 from advnoise.ui.server.worker import Ticks
@@ -53,7 +53,7 @@ class Visitor:
 
     client: Client
     latest: Form
-    """The newest record heard of. Work for an older one looks here to see if it is still wanted."""
+    """The newest state. A job for an older one looks here to see if it is still wanted."""
     answered: int = 0
     """The `asked_at` of what is on screen. 0: whatever is there came from another server."""
     answering: bool = False
@@ -66,7 +66,7 @@ class Visitor:
     past: list[tuple[int, Run]] = field(default_factory=list)
     jobs: dict[str, object] = field(default_factory=dict)
     """The one that may draw in each panel."""
-    shelf: Shelf = field(default_factory=Shelf)
+    cache: PanelCache = field(default_factory=PanelCache)
     shared: Run | None = None
     """A result that a copy of the tab may be showing too."""
 
@@ -74,20 +74,20 @@ class Visitor:
         """The work of the same tab before a reload, or of the tab that this one is a copy of."""
         self.run = self.shared = earlier.shared = earlier.run
         self.past, self.thumbnail = earlier.past, earlier.thumbnail
-        self.shelf.by_panel |= earlier.shelf.by_panel
+        self.cache.by_panel |= earlier.cache.by_panel
 
     def new_folder(self) -> Path:
         return self.latest.site.storage.new_folder(self.client)
 
     def start(
-        self, task: Task, *arguments: object, models: Sequence[Chosen], gradients: int = 0
+        self, task: Task, *arguments: object, models: Sequence[MenuModel], gradients: int = 0
     ) -> Ticks:
         """Queue a task for this visitor, to run once `models` are loaded."""
         events = zerogpu.run(task, *arguments, gradients=gradients)
         return self.latest.site.watch(events, self.client, models)
 
     def stopped_since(self, clock: int) -> bool:
-        return self.latest.asked.stopped_at > clock
+        return self.latest.state.stopped_at > clock
 
     @property
     def next_number(self) -> int:
@@ -119,7 +119,7 @@ class Visitors:
     def __init__(self, site: Site) -> None:
         self._site, self._lock = site, threading.Lock()
         self._by_session = functools.lru_cache(MAX_VISITORS)(
-            lambda _: Visitor(Client(), Form(Asked(), site))
+            lambda _: Visitor(Client(), Form(PageState(), site))
         )
         self._by_page = WeakValueDictionary[str, Visitor]()
 
@@ -129,19 +129,19 @@ class Visitors:
         visitor.client = Client.of(http, http.session_hash)
         return visitor
 
-    def hear(self, packed: str, http: gr.Request) -> tuple[Visitor, Form]:
+    def receive(self, state_json: str, http: gr.Request) -> tuple[Visitor, Form]:
         try:
-            asked = Asked.unpacked(packed)
+            state = PageState.from_json(state_json)
         except pydantic.ValidationError:
             raise gr.Error("Open the page in a new tab.", print_exception=False) from None
         visitor = self.find(http)
-        form = Form(asked, self._site, visitor.shelf)
+        form = Form(state, self._site, visitor.cache)
         with self._lock:
-            if asked.page and not visitor.latest.asked.clock:
-                if earlier := self._by_page.get(asked.earlier_page):
+            if state.page and not visitor.latest.state.clock:
+                if earlier := self._by_page.get(state.earlier_page):
                     visitor.inherit(earlier)
-                self._by_page[asked.page] = visitor
+                self._by_page[state.page] = visitor
             visitor.lacked_labels |= not form.has_labels
-            if form.asked.clock > visitor.latest.asked.clock:
+            if form.state.clock > visitor.latest.state.clock:
                 visitor.latest = form
         return visitor, form

@@ -11,7 +11,7 @@ import gradio as gr
 from advnoise.errors import InputError
 from advnoise.images.limits import MAX_BYTES
 from advnoise.labels import ANY_OTHER
-from advnoise.ui.page.wiring import Follow, Wiring, in_browser
+from advnoise.ui.page.wiring import Properties, Wiring, in_browser
 from advnoise.ui.server.request import EXAMPLES_BY_SOURCE
 
 MAX_MATCHES = 1200
@@ -34,7 +34,7 @@ _CLASS_BOX = """
 
 
 def photo_box(wiring: Wiring) -> None:
-    wiring.script_follower("photo", lambda form: {"value": form.asked.photo.name})
+    wiring.bind_script("photo", lambda form: {"value": form.state.photo.name})
     gr.HTML(_PHOTO_BOX, js_on_load=f"advnoise.photoBox(element, {MAX_BYTES})", elem_id="photo")
 
 
@@ -47,7 +47,7 @@ def examples() -> None:
 
 
 def class_box(
-    wiring: Wiring, name: str, label: str, follow: Follow, optional: bool = False
+    wiring: Wiring, name: str, label: str, properties: Properties, optional: bool = False
 ) -> None:
     def search(query: Any) -> list[tuple[str, str, bool]]:
         """For a model and a text: what to put in the box, what to list, and whether it is meant."""
@@ -70,4 +70,4 @@ def class_box(
         elem_id=name.replace("_", "-"),
         elem_classes="class-box",
     )
-    wiring.script_follower(name, follow)
+    wiring.bind_script(name, properties)

@@ -106,7 +106,9 @@ def seen_square(size: tuple[int, int], box: Sequence[float]) -> str:
     return f'<b style="inset:{" ".join(f"{100 * share:.2f}%" for share in inset)}"></b>'
 
 
-def trio(report: Report, views: tuple[Path, Path, Path], factor: int, at: Record | None) -> str:
+def result_pictures(
+    report: Report, views: tuple[Path, Path, Path], factor: int, at: Record | None
+) -> str:
     """The photo with the model's square, a wipe from it to the result, and the noise."""
     before, after, noise = views
     width, height = report.size

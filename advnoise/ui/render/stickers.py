@@ -18,7 +18,7 @@ PNG, PDF = "advnoise-sticker.png", "advnoise-sticker.pdf"
 
 
 @dataclass(frozen=True)
-class Forming:
+class StickerProgress:
     iteration: int
     picture: Image.Image
     curve: tuple[tuple[int, float], ...]
@@ -27,31 +27,31 @@ class Forming:
 
 
 @dataclass(frozen=True)
-class Made:
+class FinishedSticker:
     score: Score
     curve: tuple[tuple[int, float], ...]
     folder: Path
 
 
 @dataclass(frozen=True)
-class Verdict:
+class StickerAnswer:
     model: str
     top: Sequence[Prediction]
     won: bool
 
 
 @dataclass(frozen=True)
-class Trial:
+class Placement:
     preview: Path
     sticker: Path
     size: tuple[int, int]
     seen_box: tuple[float, float, float, float]
     unseen: bool
     """Whether the sticker's centre is outside that box."""
-    verdicts: Sequence[Verdict]
+    answers: Sequence[StickerAnswer]
 
 
-def forming(event: Forming) -> str:
+def progress(event: StickerProgress) -> str:
     picture = f'<img src="{markup.inline(event.picture, "webp")}" alt="The sticker so far">'
     caption = "Measuring it…" if event.measuring else f"Iteration {event.iteration}"
     return markup.side_by_side(
@@ -59,7 +59,7 @@ def forming(event: Forming) -> str:
     )
 
 
-def made(event: Made) -> str:
+def finished(event: FinishedSticker) -> str:
     score, folder = event.score, event.folder
     stopped = f"Stopped after {score.iterations} iterations. " * (
         score.iterations < ITERATIONS.default
@@ -83,27 +83,27 @@ def _plot(points: Sequence[tuple[int, float]], control: float | None = None) -> 
     return charts.lines(title, "Iteration", curves, across, charts.PROBABILITY_TICKS)
 
 
-def pad(trial: Trial) -> str:
+def pad(placement: Placement) -> str:
     """The same wherever the sticker lies: the browser moves it, without waiting for an answer."""
-    (width, height), (left, top, right, bottom) = trial.size, trial.seen_box
+    (width, height), (left, top, right, bottom) = placement.size, placement.seen_box
     seen = min(right - left, bottom - top) / width
-    square = markup.seen_square(trial.size, trial.seen_box)
+    square = markup.seen_square(placement.size, placement.seen_box)
     frame = (
         f'<div class="frame" style="--aspect:{width / height:.4f};--seen:{seen:.4f}" tabindex="0" '
         'role="application" aria-label="Your photo. Click, or use the arrow keys, to place the '
-        f'sticker">{markup.image(trial.preview, "")}{square}'
-        f"<span>{markup.image(trial.sticker, '')}</span></div>"
+        f'sticker">{markup.image(placement.preview, "")}{square}'
+        f"<span>{markup.image(placement.sticker, '')}</span></div>"
     )
     return markup.captioned("Click on your photo to place it", frame)
 
 
-def verdicts(trial: Trial) -> str:
+def answers(placement: Placement) -> str:
     said, plots = [], []
-    for verdict in trial.verdicts:
-        name, first = TITLES.get(verdict.model, verdict.model), verdict.top[0]
+    for answer in placement.answers:
+        name, first = TITLES.get(answer.model, answer.model), answer.top[0]
         said.append(f'{name} sees "{first.description}" at {percent(first.probability)}.')
-        plots.append(markup.top_classes(name, verdict.top, "now" if verdict.won else "past"))
-    if trial.unseen:
+        plots.append(markup.top_classes(name, answer.top, "now" if answer.won else "past"))
+    if placement.unseen:
         said.append("It looks only inside the dashed square.")
-    won = all(verdict.won for verdict in trial.verdicts)
+    won = all(answer.won for answer in placement.answers)
     return markup.notice(" ".join(said), "good" if won else "bad") + "".join(plots)

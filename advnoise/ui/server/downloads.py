@@ -11,7 +11,7 @@ from tqdm import tqdm
 from advnoise.errors import InputError
 from advnoise.models.catalogue import TITLES
 from advnoise.ui.server import engine
-from advnoise.ui.server.menu import Chosen
+from advnoise.ui.server.menu import MenuModel
 
 LIMIT_SECONDS = 600
 STALL_SECONDS = 45
@@ -91,7 +91,7 @@ class Downloads:
         self._by_name: dict[str, Download] = {}
         self._lock = threading.Lock()
 
-    def start(self, models: Iterable[Chosen]) -> Callable[[], str]:
+    def start(self, models: Iterable[MenuModel]) -> Callable[[], str]:
         """Returns a function that says what is still missing, or raises why it will not come."""
         names = [model for model in models if isinstance(model, str)]
         with self._lock:

@@ -12,7 +12,7 @@ from typing import Any
 
 EXIT_SECONDS = 10
 
-_entrance = threading.Lock()
+_start_lock = threading.Lock()
 _unfinished: set[threading.Event] = set()
 
 
@@ -28,7 +28,7 @@ def work() -> ModuleType:
 @contextmanager
 def in_use() -> Iterator[None]:
     """For a daemon thread's work. Python aborts if it exits while such a thread is in torch."""
-    with _entrance:
+    with _start_lock:
         _unfinished.add(finished := threading.Event())
     try:
         yield
@@ -39,7 +39,7 @@ def in_use() -> Iterator[None]:
 
 @atexit.register
 def _close() -> None:
-    _entrance.acquire()
+    _start_lock.acquire()
     for finished in _unfinished.copy():
         finished.wait(EXIT_SECONDS)
 

@@ -11,7 +11,7 @@ from advnoise.models.classifier import Classifier
 from advnoise.models.loading import Model
 from advnoise.ui.server import engine
 
-type Chosen = str | Classifier
+type MenuModel = str | Classifier
 
 
 class Menu:
@@ -40,7 +40,7 @@ class Menu:
             self._first_labels.set_exception(InputError(f"{self.first} could not be loaded."))
             raise
 
-    def model(self, key: object) -> Chosen:
+    def model(self, key: object) -> MenuModel:
         """What to give the engine. timm would open any folder or repository that is named."""
         if not isinstance(key, str) or key not in self.titles:
             raise InputError(f"Choose a model from the menu: {', '.join(self.titles.values())}.")
@@ -53,5 +53,5 @@ class Menu:
         """At once, unless only the model can tell them: then this waits for `load`."""
         return known_labels(self.model(key)) or self._first_labels.result()
 
-    def is_black_box(self, model: Chosen) -> bool:
+    def is_black_box(self, model: MenuModel) -> bool:
         return self._own_is_black_box and model in (self.first, self._own)

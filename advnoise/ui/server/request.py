@@ -17,7 +17,7 @@ from advnoise.labels import Aim, Labels, Target
 from advnoise.methods import find_method
 from advnoise.models.catalogue import DEFAULT_MODEL, MODELS_IN_MEMORY
 from advnoise.options import Options, flag
-from advnoise.ui.server.menu import Chosen, Menu
+from advnoise.ui.server.menu import Menu, MenuModel
 
 EXAMPLES_BY_SOURCE = {f"example:{path.stem}": path for path in EXAMPLES}
 UPLOAD_IT = (
@@ -47,7 +47,7 @@ def open_photo(path: Path) -> Image.Image:
 @dataclass(frozen=True)
 class Request:
     photo: Path
-    models: tuple[Chosen, ...]
+    models: tuple[MenuModel, ...]
     aim: Aim
     options: Options
 

@@ -8,7 +8,7 @@ from typing import Any
 from advnoise.ui.server.clients import Client
 from advnoise.ui.server.decoding import Decoders
 from advnoise.ui.server.downloads import Downloads
-from advnoise.ui.server.menu import Chosen, Menu
+from advnoise.ui.server.menu import Menu, MenuModel
 from advnoise.ui.server.request import EXAMPLES_BY_SOURCE
 from advnoise.ui.server.storage import Storage
 from advnoise.ui.server.worker import Ticks, Worker
@@ -33,7 +33,7 @@ class Site:
         self.decoders.decode(Path(source))
         return Path(source)
 
-    def watch(self, events: Iterator[Any], client: Client, models: Sequence[Chosen]) -> Ticks:
+    def watch(self, events: Iterator[Any], client: Client, models: Sequence[MenuModel]) -> Ticks:
         """Have the worker run a task, once the models that it needs are there."""
         worker = self.worker
         if self.black_box_worker and any(map(self.menu.is_black_box, models)):

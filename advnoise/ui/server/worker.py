@@ -15,7 +15,7 @@ from typing import Any
 from advnoise.errors import InputError, ModelFailure
 from advnoise.ui.server import engine
 from advnoise.ui.server.clients import Client
-from advnoise.ui.server.line import Line, Place
+from advnoise.ui.server.fair_queue import Entry, FairQueue
 
 TURN_SECONDS = 4.0
 TICK_SECONDS = 0.23
@@ -24,7 +24,7 @@ Ticks = Generator[tuple[list[Any], str], None, None]
 """On a steady clock: a job's new events, and what it is waiting for, if anything."""
 
 
-class Job(Place):
+class Job(Entry):
     def __init__(self, events: Iterator[Any], client: Client, ready: bool) -> None:
         super().__init__(client, ready)
         self.source: Iterator[Any] | None = events
@@ -58,7 +58,7 @@ class Job(Place):
 class Worker:
     def __init__(self, take_turns: bool = True) -> None:
         self._turn = TURN_SECONDS if take_turns else float("inf")
-        self._line = Line[Job]()
+        self._queue = FairQueue[Job]()
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="advnoise-worker", daemon=True)
@@ -80,7 +80,7 @@ class Worker:
         """
         job = Job(events, client, ready=not missing())
         with self._changed:
-            if refused := self._line.join(job):
+            if refused := self._queue.add(job):
                 refused.error = InputError("The server is busy. Try again in a minute.")
                 refused.done.set()
             self._changed.notify()
@@ -96,7 +96,7 @@ class Worker:
                     if not (job.ready or waiting):
                         job.ready = True
                         self._changed.notify()
-                    elif job.ready and (ahead := self._line.ahead_of(job)):
+                    elif job.ready and (ahead := self._queue.ahead_of(job)):
                         waiting = f"Waiting for the server: you are number {ahead} in line."
                 yield [job.events.popleft() for _ in range(len(job.events))], waiting
             if job.error:
@@ -105,12 +105,12 @@ class Worker:
             job.cancelled = True
             with self._changed:
                 if not job.started:  # the others end on the worker, which they may hold up
-                    self._line.leave(job)
+                    self._queue.remove(job)
 
     def _work(self) -> None:
         while True:
             with self._changed:
-                job = self._changed.wait_for(lambda: self._closed or self._line.call_next())
+                job = self._changed.wait_for(lambda: self._closed or self._queue.start_turn())
             if not isinstance(job, Job):
                 return
             began = time.monotonic()
@@ -118,6 +118,6 @@ class Worker:
                 with engine.in_use():
                     job.advance()
             with self._changed:
-                self._line.end_turn(job, (time.monotonic() - began) / TURN_SECONDS)
+                self._queue.end_turn(job, (time.monotonic() - began) / TURN_SECONDS)
                 if job.done.is_set():
-                    self._line.leave(job)
+                    self._queue.remove(job)

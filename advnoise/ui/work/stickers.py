@@ -16,7 +16,14 @@ from advnoise.stickers.scenes import seen_box
 from advnoise.stickers.settings import Settings
 from advnoise.stickers.training import Training
 from advnoise.ui.render import pictures
-from advnoise.ui.render.stickers import PDF, PNG, Forming, Made, Trial, Verdict
+from advnoise.ui.render.stickers import (
+    PDF,
+    PNG,
+    FinishedSticker,
+    Placement,
+    StickerAnswer,
+    StickerProgress,
+)
 from advnoise.ui.server.request import WHY_GONE, Request, open_photo
 from advnoise.ui.server.tasks import STOP_FILE
 
@@ -26,10 +33,10 @@ SCENES_A_POINT = 10
 FRAME_EVERY, FRAME_SIDE = 3, 200
 
 
-def train(request: Request, folder: Path) -> Iterator[Forming | Made | None]:
+def train(request: Request, folder: Path) -> Iterator[StickerProgress | FinishedSticker | None]:
     assert request.aim.target
     training = Training(load_model(request.models), request.aim.target, Settings.checked())
-    shown = Forming(0, training.image(FRAME_SIDE), ())
+    shown = StickerProgress(0, training.image(FRAME_SIDE), ())
     yield shown
     for iteration in training.steps():
         if (folder / STOP_FILE).exists():
@@ -44,7 +51,7 @@ def train(request: Request, folder: Path) -> Iterator[Forming | Made | None]:
         if sticker:
             for name in PNG, PDF:
                 sticker.save(folder / name)
-        yield Made(sticker.score(), shown.curve, folder) if sticker else None
+        yield FinishedSticker(sticker.score(), shown.curve, folder) if sticker else None
 
 
 def save_placed(request: Request, folder: Path, *place: float) -> Iterator[Path]:
@@ -62,17 +69,17 @@ def _photo_and_placed(
         return photo, pasted(sticker, photo, [model.preprocess for model in models], *place)
 
 
-def place(request: Request, folder: Path, x: float, y: float, size: float) -> Iterator[Trial]:
+def place(request: Request, folder: Path, x: float, y: float, size: float) -> Iterator[Placement]:
     photo, picture = _photo_and_placed(request, folder, x, y, size)
     aims = aims_by_model(load_model(request.models), request.aim)
     preview = folder / f"{hashlib.sha256(bytes(request.photo)).hexdigest()[:16]}.png"
     if not preview.exists():
         pictures.write(reduced(photo), preview)
-    verdicts = []
+    answers = []
     for model, aim in aims.items():
         assert aim.target
         top = model.top(model.see(picture), 5 if len(aims) == 1 else 2)
-        verdicts.append(Verdict(model.name, top, top[0].index in aim.target.indices))
+        answers.append(StickerAnswer(model.name, top, top[0].index in aim.target.indices))
     left, upper, right, lower = box = seen_box([model.preprocess for model in aims], photo.size)
     seen = left <= x * photo.width <= right and upper <= y * photo.height <= lower
-    yield Trial(preview, folder / PNG, photo.size, box, not seen, verdicts)
+    yield Placement(preview, folder / PNG, photo.size, box, not seen, answers)

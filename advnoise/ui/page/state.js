@@ -1,10 +1,10 @@
-// The one record of what the visitor has asked for: asked.py has its fields, and what follows.
+// The one record of what the visitor has asked for: state.py has its fields, and what follows.
 // Controls write to it, and it goes to the server whole. Only a reply to its newest state is shown.
 
 const advnoise = (window.advnoise = {});
 {
   const KEY = "advnoise-asked";
-  let asked; // the record
+  let state; // the record
   let shown; // each control's properties, as they are on screen
   let components; // the names of those that Gradio draws
   const scripted = {}; // how to draw the others
@@ -22,7 +22,7 @@ const advnoise = (window.advnoise = {});
 
   const remember = () => {
     try {
-      sessionStorage.setItem(KEY, JSON.stringify(asked));
+      sessionStorage.setItem(KEY, JSON.stringify(state));
     } catch {}
   };
 
@@ -38,13 +38,13 @@ const advnoise = (window.advnoise = {});
   for (const event of ["online", "offline"]) addEventListener(event, () => send());
 
   const act = (changes) => {
-    Object.assign(asked, changes).clock += 1;
+    Object.assign(state, changes).clock += 1;
     remember();
     send("input");
   };
 
   const ask = (reason, changes) => {
-    act({ question: asked.clock + 1, ...changes, reason, asked_at: asked.clock + 1 });
+    act({ question: state.clock + 1, ...changes, reason, asked_at: state.clock + 1 });
     send("submit");
   };
 
@@ -60,31 +60,31 @@ const advnoise = (window.advnoise = {});
 
   // The next load says so if the server cannot bring this work back.
   addEventListener("pagehide", () => {
-    if (asked?.page !== asked?.earlier_page || !shown) return;
+    if (state?.page !== state?.earlier_page || !shown) return;
     const html = (id) => document.getElementById(id)?.innerHTML ?? sent[id] ?? "";
     const parts = ["verdict", ...Object.keys(shown.subjects)];
-    asked.showed = parts.filter((id) => html(id).includes('<div class="work">'));
-    if (document.querySelector("#verdict .running")) asked.showed.push("run");
+    state.showed = parts.filter((id) => html(id).includes('<div class="work">'));
+    if (document.querySelector("#verdict .running")) state.showed.push("run");
     remember();
   });
 
   Object.assign(advnoise, {
     connect,
-    packed: () => JSON.stringify(asked),
+    stateJson: () => JSON.stringify(state),
     shown: (name) => shown[name].value,
 
     async start(defaults, properties, names) {
       trigger = await connected;
-      [asked, shown, components] = [{ ...defaults, ...remembered() }, properties, names];
-      if (!asked.photo.source) {
-        asked.photo.problem ||= `The upload of "${asked.photo.name}" was cut short. Add it again.`;
+      [state, shown, components] = [{ ...defaults, ...remembered() }, properties, names];
+      if (!state.photo.source) {
+        state.photo.problem ||= `The upload of "${state.photo.name}" was cut short. Add it again.`;
       }
       drawScripted();
       const page = crypto.getRandomValues(new Uint32Array(4)).join("-");
-      ask("load", { shortcut: null, question: asked.question, page, showing: {}, comparing: false });
+      ask("load", { shortcut: null, question: state.question, page, showing: {}, comparing: false });
     },
 
-    follow(name, draw) {
+    subscribe(name, draw) {
       scripted[name] = draw;
       if (shown) draw(shown[name]);
     },
@@ -93,26 +93,26 @@ const advnoise = (window.advnoise = {});
     choose(name, value, { perMethod = false, asks = true } = {}) {
       value ??= ""; // an emptied number
       if (!shown) return;
-      const overrules = name === "target" && asked.shortcut;
+      const overrules = name === "target" && state.shortcut;
       if (JSON.stringify(value) === JSON.stringify(shown[name].value) && !overrules) return;
       shown[name].value = value;
-      asked.choices[perMethod ? `${shown.method.value}/${name}` : name] = value;
-      if (overrules) asked.shortcut = null;
+      state.choices[perMethod ? `${shown.method.value}/${name}` : name] = value;
+      if (overrules) state.shortcut = null;
       asks ? ask("change") : act();
     },
 
     // A choice made elsewhere than in its control, which then follows.
-    set: (name, value) => ask("change", { choices: { ...asked.choices, [name]: value } }),
+    set: (name, value) => ask("change", { choices: { ...state.choices, [name]: value } }),
 
     show(reply) {
       const [clock, properties] = JSON.parse(reply);
       const before = shown;
-      if (clock === asked.clock) {
+      if (clock === state.clock) {
         shown = properties;
-        Object.assign(asked, { showing: shown.subjects, earlier_page: asked.page, showed: [] });
+        Object.assign(state, { showing: shown.subjects, earlier_page: state.page, showed: [] });
         for (const name in shown.subjects) sent[name] = shown[name].value ?? sent[name];
         for (const name of Object.keys(scripted)) {
-          if (name in asked.choices) asked.choices[name] = shown[name].value ?? asked.choices[name];
+          if (name in state.choices) state.choices[name] = shown[name].value ?? state.choices[name];
         }
         remember();
         drawScripted();
@@ -135,24 +135,24 @@ const advnoise = (window.advnoise = {});
 
     openTab(id) {
       const comparing = id === "compare-tab";
-      if (shown && comparing !== asked.comparing) act({ comparing });
+      if (shown && comparing !== state.comparing) act({ comparing });
     },
 
-    stop: () => act({ stopped_at: asked.clock + 1, shortcut: null }),
+    stop: () => act({ stopped_at: state.clock + 1, shortcut: null }),
     shortcut: (name) => ask("change", { shortcut: name }),
 
     // The server has named the class that a shortcut stands for or, with null, has learnt the labels.
     picked(reply) {
       const [askedAt, target] = JSON.parse(reply || "[]");
-      if (askedAt !== asked.asked_at) return;
+      if (askedAt !== state.asked_at) return;
       if (target === null) return act();
-      if (asked.shortcut) asked.choices.target = target;
-      ask(asked.shortcut ? asked.reason : "load", { shortcut: null });
+      if (state.shortcut) state.choices.target = target;
+      ask(state.shortcut ? state.reason : "load", { shortcut: null });
     },
 
     resetSliders() {
       const ofSlider = (key) => key === "threshold" || key.startsWith(`${shown.method.value}/`);
-      const kept = Object.entries(asked.choices).filter(([key]) => !ofSlider(key));
+      const kept = Object.entries(state.choices).filter(([key]) => !ofSlider(key));
       ask("change", { choices: Object.fromEntries(kept) });
     },
 
@@ -160,8 +160,8 @@ const advnoise = (window.advnoise = {});
 
     // An upload has ended. It may have been replaced meanwhile, or its run stopped.
     settlePhoto(photo, outcome) {
-      if (asked.photo !== photo) return;
-      const reason = asked.stopped_at > asked.asked_at ? "load" : asked.reason;
+      if (state.photo !== photo) return;
+      const reason = state.stopped_at > state.asked_at ? "load" : state.reason;
       ask(reason, { photo: { ...photo, ...outcome } });
     },
   });

@@ -1,6 +1,6 @@
 """The one record of what a visitor has asked for, and what follows from it.
 
-The browser keeps the record (asked.js) and sends all of it with every event, so the server needs
+The browser keeps the record (state.js) and sends all of it with every event, so the server needs
 no memory to answer. It holds only what the visitor chose: everything else is a default, which
 follows their choices.
 """
@@ -19,7 +19,7 @@ from advnoise.images.examples import FIRST_EXAMPLE, FIRST_TARGET
 from advnoise.labels import ANY_OTHER, Labels
 from advnoise.methods import METHODS, Method, able_methods
 from advnoise.options import RULES, SCREENSHOTS, Options
-from advnoise.ui.page.shelf import Shelf
+from advnoise.ui.page.panel_cache import PanelCache
 from advnoise.ui.server import zerogpu
 from advnoise.ui.server.request import Request, photo_gone
 from advnoise.ui.server.site import Site
@@ -41,7 +41,7 @@ class Photo:
 
 
 @dataclass(frozen=True)
-class Asked:
+class PageState:
     clock: int = 0
     """Counts the visitor's actions. Only the browser knows their true order."""
     asked_at: int = 0
@@ -67,17 +67,17 @@ class Asked:
     """The parts that held work when the page was last left, and "run" if one was under way."""
 
     @classmethod
-    def unpacked(cls, packed: str) -> Self:
-        return pydantic.TypeAdapter(cls).validate_json(packed)
+    def from_json(cls, state_json: str) -> Self:
+        return pydantic.TypeAdapter(cls).validate_json(state_json)
 
 
 @dataclass(frozen=True)
 class Form:
     """The record with its defaults filled in. Both the controls and the run are read from this."""
 
-    asked: Asked
+    state: PageState
     site: Site
-    shelf: Shelf = field(default_factory=Shelf)
+    cache: PanelCache = field(default_factory=PanelCache)
 
     @property
     def model(self) -> str:
@@ -86,7 +86,7 @@ class Form:
     @property
     def also(self) -> list[str]:
         """Further models that the same file must fool."""
-        chosen = self.asked.choices.get("also")
+        chosen = self.state.choices.get("also")
         keys = chosen if isinstance(chosen, list) else []
         return [key for key in keys if key in self.site.menu.titles]
 
@@ -104,7 +104,7 @@ class Form:
         return able_methods(False, gradients=False) if self.has_black_box else list(METHODS)
 
     def choosing(self, **choices: str) -> Self:
-        return replace(self, asked=replace(self.asked, choices=self.asked.choices | choices))
+        return replace(self, state=replace(self.state, choices=self.state.choices | choices))
 
     @property
     def has_labels(self) -> bool:
@@ -118,7 +118,7 @@ class Form:
     @cached_property
     def target(self) -> str:
         first = FIRST_TARGET if FIRST_TARGET in self.labels.names else ANY_OTHER
-        return self._spelt(self.asked.choices.get("target", first))
+        return self._canonical(self.state.choices.get("target", first))
 
     @property
     def targeted(self) -> bool:
@@ -126,21 +126,21 @@ class Form:
 
     @cached_property
     def true_label(self) -> str:
-        text = self.asked.choices.get("true_label")
-        return self._spelt(text) if text and not self.targeted else ""
+        text = self.state.choices.get("true_label")
+        return self._canonical(text) if text and not self.targeted else ""
 
     @property
     def automatic(self) -> bool:
-        return bool(self.asked.choices.get("automatic", not zerogpu.ACTIVE))
+        return bool(self.state.choices.get("automatic", not zerogpu.ACTIVE))
 
     @property
     def wants_run(self) -> bool:
-        return self.asked.reason == "run" or (self.asked.reason == "change" and self.automatic)
+        return self.state.reason == "run" or (self.state.reason == "change" and self.automatic)
 
     @cached_property
     def options(self) -> dict[str, Any]:
         """Those chosen that apply to the method. The rest are kept for when they do again."""
-        choices = self.asked.choices
+        choices = self.state.choices
         options: dict[str, Any] = {name: choices[name] for name in RULES if name in choices}
         options |= {"method": self.method.name, "keep_going": choices.get("stop_early") is False}
         options["survive"] = self.method.can_survive and self.survive
@@ -149,7 +149,7 @@ class Form:
     @property
     def survive(self) -> bool | str:
         """As chosen, whatever the method."""
-        return not self.has_black_box and SURVIVE.get(str(self.asked.choices.get("survive")), False)
+        return not self.has_black_box and SURVIVE.get(str(self.state.choices.get("survive")), False)
 
     def study_options(self, names: Iterable[str]) -> dict[str, Any]:
         """Those that are not at their defaults, for work that chooses its own methods."""
@@ -163,18 +163,18 @@ class Form:
     def settings(self) -> dict[str, Any]:
         """The method's own, as far as chosen."""
         own = self.method.settings_for(self.options["survive"])
-        chosen = {name: self.asked.choices.get(f"{self.method.name}/{name}") for name in own}
+        chosen = {name: self.state.choices.get(f"{self.method.name}/{name}") for name in own}
         if "iterations" in own and chosen["iterations"] == own["iterations"].default:
             del chosen["iterations"]  # as in the library, the default is no hard limit
         return {name: value for name, value in chosen.items() if value is not None}
 
     @property
-    def scene(self) -> tuple[object, ...]:
+    def attack_inputs(self) -> tuple[object, ...]:
         """What is to be turned into what."""
-        return self.asked.photo, self.model, *self.also, self.target, self.true_label
+        return self.state.photo, self.model, *self.also, self.target, self.true_label
 
     def photo(self) -> Path:
-        photo = self.asked.photo
+        photo = self.state.photo
         if photo.source is None:
             raise InputError(photo.problem or f'"{photo.name}" is still being uploaded.')
         if path := self.site.find_photo(photo.source):
@@ -193,16 +193,16 @@ class Form:
 
     def settled_request(self, only: dict[str, Any]) -> Request:
         """`request`, for a panel: it refuses while a shortcut is still choosing the target."""
-        if self.asked.shortcut:
+        if self.state.shortcut:
             raise InputError("The target is still being chosen. Ask again in a moment.")
         return self.request(only)
 
     def _one_of(self, name: str, offered: Container[str], default: str) -> str:
         """A record can outlive its server, and the next one may have another menu."""
-        chosen = str(self.asked.choices.get(name))
+        chosen = str(self.state.choices.get(name))
         return chosen if chosen in offered else default
 
-    def _spelt(self, text: object) -> str:
+    def _canonical(self, text: object) -> str:
         """A class goes by its name, never its number, which means another in the next model."""
         with contextlib.suppress(InputError):  # left as typed, for the run to explain
             classes = self.labels.resolve(str(text))

@@ -7,7 +7,7 @@ KEPT_FOR_A_PANEL = 4
 
 
 @dataclass(frozen=True)
-class Work:
+class PanelOutput:
     html: str
     last: Any
     """The job's latest event."""
@@ -15,16 +15,16 @@ class Work:
 
 
 @dataclass
-class Shelf:
-    by_panel: dict[str, dict[str, Work]] = field(default_factory=dict)
+class PanelCache:
+    by_panel: dict[str, dict[str, PanelOutput]] = field(default_factory=dict)
     """And then by subject. The inner ones are replaced and never changed, so copies share them."""
 
-    def get(self, panel: str, subject: str) -> Work | None:
+    def get(self, panel: str, subject: str) -> PanelOutput | None:
         return self.by_panel.get(panel, {}).get(subject)
 
-    def put(self, panel: str, subject: str, work: Work) -> None:
+    def put(self, panel: str, subject: str, output: PanelOutput) -> None:
         """Unfinished work never takes the place of finished work."""
-        if (kept := self.get(panel, subject)) and kept.finished and not work.finished:
+        if (kept := self.get(panel, subject)) and kept.finished and not output.finished:
             return
         others = [each for each in self.by_panel.get(panel, {}).items() if each[0] != subject]
-        self.by_panel[panel] = dict([*others, (subject, work)][-KEPT_FOR_A_PANEL:])
+        self.by_panel[panel] = dict([*others, (subject, output)][-KEPT_FOR_A_PANEL:])
