@@ -50,14 +50,14 @@ def classify(
         try:
             loaded = read_photo(photo)
         except InputError as error:
-            options.complain_of(photo, error, as_json)
+            options.print_photo_error(photo, error, as_json)
             status = options.BAD_INPUT
             continue
         classifier = noting_conversion(options.load(model), loaded)
         try:
             top = advnoise.classify(loaded, classifier)
         except InputError as error:
-            options.complain_of(photo, InputError(f'"{photo.name}" failed. {error}'), as_json)
+            options.print_photo_error(photo, InputError(f'"{photo.name}" failed. {error}'), as_json)
             status = options.BAD_INPUT
             continue
         if as_json:
@@ -186,5 +186,5 @@ def main() -> None:
     try:
         cli(prog_name="advnoise")
     except (InputError, OSError) as error:
-        options.complain(error)
+        options.print_error(error)
         sys.exit(options.BAD_INPUT)

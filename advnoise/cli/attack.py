@@ -59,20 +59,22 @@ def attack(
                 paths.check_free(wanted, inputs, force)
             picture = read_photo(photo)
         except (InputError, OSError) as error:
-            options.complain_of(photo, error, as_json)
+            options.print_photo_error(photo, error, as_json)
             counts["failed"] += 1
             continue
         options.load(model)  # apart, so that a model that cannot be had ends the command
         try:
-            result, interrupted = _watch(partial(start, picture), photo.name, run.iterations)
+            result, interrupted = _run_with_progress(
+                partial(start, picture), photo.name, run.iterations
+            )
         except Exception as error:
             if _fails_on_any_photo(start, error):
                 raise
-            options.complain_of(photo, _about(photo, error), as_json)
+            options.print_photo_error(photo, _photo_error(photo, error), as_json)
             counts["failed"] += 1
             continue
         if result:
-            counts[_deliver(result, photo, path, figure, force, as_json)] += 1
+            counts[_save_and_report(result, photo, path, figure, force, as_json)] += 1
         if interrupted:
             break
 
@@ -97,14 +99,14 @@ def _fails_on_any_photo(start: Callable[[Photo], Iterator[Step]], error: Excepti
     return False
 
 
-def _about(photo: Path, error: Exception) -> InputError:
+def _photo_error(photo: Path, error: Exception) -> InputError:
     if isinstance(error, NameTaken):
         return InputError(f"{error} {paths.FORCE_HINT}")
     cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return InputError(f'"{photo.name}" failed. {cause}')
 
 
-def _watch(
+def _run_with_progress(
     start: Callable[..., Iterator[Step]], name: str, length: int
 ) -> tuple[Result | None, bool]:
     """The outcome, and whether Ctrl-C was pressed.
@@ -138,7 +140,7 @@ def _progress(step: Step | None) -> str:
     return f"p {step.probability:.3f}  L2 {step.l2:.2f}" if step else ""
 
 
-def _deliver(
+def _save_and_report(
     result: Result, photo: Path, path: Path, figure: Path | None, force: bool, as_json: bool
 ) -> str:
     """Save and report one result, and say how it counts."""
@@ -149,11 +151,11 @@ def _deliver(
             if figure:
                 result.save_figure(figure, overwrite=force)
     except Exception as error:
-        failure = _about(photo, error)
+        failure = _photo_error(photo, error)
         if saved is None:
-            options.complain_of(photo, failure, as_json)
+            options.print_photo_error(photo, failure, as_json)
             return "failed"
-        options.complain(failure)  # only the figure is missing, so the result is still reported
+        options.print_error(failure)  # only the figure is missing, so the result is still reported
         problem = {"error": str(failure)}
     if as_json:
         options.print_json({"photo": str(photo), **result.to_dict(), "output": saved, **problem})

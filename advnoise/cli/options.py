@@ -59,7 +59,7 @@ def with_model(command: Command) -> Command:
     ]
 
     def run(**rest: Any) -> None:
-        source = tuple(_as_typed({parameter.name: rest[parameter.name] for parameter in added}))
+        source = tuple(_as_arguments({parameter.name: rest[parameter.name] for parameter in added}))
         model, weights, labels = map(rest.pop, ("model", "weights", "labels"))
         if weights and not model:
             raise InputError("Name the architecture that the weights are for, with --model.")
@@ -76,7 +76,7 @@ def with_model(command: Command) -> Command:
             loaded = load([first, *more], **given).changed(source=source)
             return context.run(command, model=loaded, **rest)
 
-    return _in_place_of(command, run, added)
+    return _with_signature(command, run, added)
 
 
 def load(model: Model, **given: Any) -> Model:
@@ -88,7 +88,7 @@ def load(model: Model, **given: Any) -> Model:
         gc.enable()
 
 
-def _as_typed(given: dict[str, Any]) -> Iterator[str]:
+def _as_arguments(given: dict[str, Any]) -> Iterator[str]:
     for name, values in given.items():
         for value in filter(None, values if isinstance(values, list) else [values]):
             yield from (flag(name), str(value))
@@ -128,10 +128,10 @@ def with_run_options(command: Command) -> Command:
         chosen = dict(level for key, level in levels.items() if given.pop(key))
         command(**given | chosen)
 
-    return with_model(_in_place_of(command, run, added))
+    return with_model(_with_signature(command, run, added))
 
 
-def _in_place_of(command: Command, run: Command, added: list[inspect.Parameter]) -> Command:
+def _with_signature(command: Command, run: Command, added: list[inspect.Parameter]) -> Command:
     """`run`, as Typer should see it: the command with these parameters too."""
     signature, names = inspect.signature(command), {parameter.name for parameter in added}
     kept = [
@@ -178,13 +178,13 @@ def print_caveats(caveats: Iterable[str]) -> None:
         typer.echo(f"Note: {caveat}", err=True)
 
 
-def complain(error: Exception) -> None:
+def print_error(error: Exception) -> None:
     hint = " See `advnoise labels`." * isinstance(error, UnknownClass)
     typer.echo(f"Error: {error}{hint}", err=True)
 
 
-def complain_of(photo: object, error: Exception, as_json: bool) -> None:
+def print_photo_error(photo: object, error: Exception, as_json: bool) -> None:
     """One bad photo among several: say so, and keep to one JSON object a photo."""
-    complain(error)
+    print_error(error)
     if as_json:
         print_json({"photo": str(photo), "success": False, "error": str(error), "output": None})

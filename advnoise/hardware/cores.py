@@ -30,7 +30,7 @@ WORTH_A_THREAD, MOST_AT_ONCE = 500_000, 4
 
 
 @functools.cache
-def share() -> None:
+def limit_threads() -> None:
     """Once for a process. What the user has set for torch or OpenMP stays as it is."""
     usual = psutil.cpu_count(logical=False), psutil.cpu_count()
     if torch.get_num_threads() in usual and not _is_set("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -79,7 +79,9 @@ def make_way(cores: int, loads: Iterable[float]) -> None:
             quiet.set()
         elif quiet.is_set():
             quiet = threading.Event()
-            idle = [_started(_keep_team, quiet) for _ in range(math.ceil(cores / partners) - 1)]
+            idle = [
+                _started(_hold_idle_threads, quiet) for _ in range(math.ceil(cores / partners) - 1)
+            ]
     quiet.set()
     for thread in idle:
         thread.join()
@@ -107,6 +109,6 @@ def taken_by_others(cores: list[int], ended: threading.Event) -> Iterator[float]
         yield (seconds() - before) / (time.perf_counter() - began)
 
 
-def _keep_team(until: threading.Event) -> None:
+def _hold_idle_threads(until: threading.Event) -> None:
     torch.zeros(2**17)  # a thread's first parallel work starts a team, which ends when it does
     until.wait()

@@ -1,4 +1,4 @@
-"""A file's bytes as a picture. Pillow and pillow-heif read them; `whole` sees that none is cut."""
+"""Decoding a file's bytes with Pillow or pillow-heif. Truncated files are refused."""
 
 import io
 import re
@@ -14,7 +14,7 @@ from PIL.GifImagePlugin import GifImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
-from advnoise.images import limits, whole
+from advnoise.images import limits, truncation
 from advnoise.images.colour import colour_in
 from advnoise.images.limits import Refusal, Unsupported
 from advnoise.images.pillow_internals import Png, accepts, load_strictly
@@ -55,11 +55,11 @@ def _plain(image: ImageFile.ImageFile, _: bytes) -> Stored:
 
 
 def _jpeg(header: JpegImageFile, data: bytes) -> Stored:
-    return Stored(whole.jpeg(header, data), orientation_of(header), colour_in(header.info))
+    return Stored(truncation.jpeg(header, data), orientation_of(header), colour_in(header.info))
 
 
 def _png(image: Png, data: bytes) -> Stored:
-    whole.load_png(image)
+    truncation.load_png(image)
     # A transparent colour may have 16 bits, of which Pillow's pixels keep the high 8.
     if "transparency" in image.info and (low := _opened(Png, data)).turn_to_low_bytes():
         values = np.asarray(image, np.uint16) << 8 | np.asarray(low)
@@ -76,7 +76,7 @@ def _tiff(image: Tiff, data: bytes) -> Stored:
 
 def _heif(data: bytes) -> Stored:
     """libheif tells an AVIF's code points too, which Pillow does not, but cannot decode one."""
-    whole.check_heif_length(data)
+    truncation.check_heif_length(data)
     # The container holds the orientation, and libavif would refuse a file for a broken EXIF item.
     data = re.sub(rb"(?s)(infe\x02.{5}\0\0)Exif", rb"\1skip", data)
     heif = pillow_heif.open_heif(io.BytesIO(data))
@@ -88,7 +88,7 @@ def _heif(data: bytes) -> Stored:
         pixels = heif.data  # decoding may change the size, and turns it upright
         image = Image.frombytes(heif.mode, heif.size, pixels, "raw", heif.mode, heif.stride)
         if "tiling" in heif.info:
-            whole.check_heif_tiles(image)
+            truncation.check_heif_tiles(image)
         return Stored(image, colour=colour)
     # Pillow gives the AV1 decoder half of its own limit, which is the program's to set.
     if (most := Image.MAX_IMAGE_PIXELS) and width * height > most / 2 and "tiling" not in heif.info:

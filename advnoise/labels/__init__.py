@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from advnoise.errors import InputError, UnknownClass
 from advnoise.labels.classes import ANY_OTHER, NO_ANSWER, NO_CLASS, Aim, Classes, Prediction, Target
 from advnoise.labels.ranking import Ranking
-from advnoise.labels.words import Glossary, plain, read_table
+from advnoise.labels.words import NameIndex, plain, read_table
 
 __all__ = ["ANY_OTHER", "Aim", "Classes", "Labels", "Prediction", "Target", "imagenet"]
 
@@ -24,8 +24,8 @@ class Labels:
         self.names = list(names)
         self.aliases = [list(group) for group in aliases] or [[] for _ in self.names]
         each = [self.one(index) for index in range(len(self.names))]
-        self._names = Glossary(zip(self.names, each, strict=True))
-        self._synonyms = Glossary((a, one) for one in each for a in self.aliases[one.indices[0]])
+        self._names = NameIndex(zip(self.names, each, strict=True))
+        self._synonyms = NameIndex((a, one) for one in each for a in self.aliases[one.indices[0]])
         self._own_labels = not any(self.aliases)
         self._numbers = [_number(name) for name in self.names]
         self._are_numbers = None not in self._numbers
@@ -146,9 +146,9 @@ class Labels:
         if (number := _number(text)) is not None:
             named = [self.one(index) for index, n in enumerate(self._numbers) if n == number]
             return named if named or self._are_numbers else self._at(number)
-        for read in Glossary.exact, Glossary.without_article, Glossary.in_other_number:
-            for glossary in self._glossaries():
-                if found := read(glossary, text[:LONGEST_TEXT]):
+        for read in NameIndex.exact, NameIndex.without_article, NameIndex.singular_or_plural:
+            for index in self._indexes():
+                if found := read(index, text[:LONGEST_TEXT]):
                     return found
         name, _, rest = text.rpartition("(")
         numbered = self._at(int(rest[:-1])) if re.fullmatch(r"\d{1,18}\)", rest) else []
@@ -157,7 +157,7 @@ class Labels:
     def _at(self, index: int) -> list[Classes]:
         return [self.one(index)] if 0 <= index < len(self) else []
 
-    def _glossaries(self) -> Iterator[Glossary[Classes]]:
+    def _indexes(self) -> Iterator[NameIndex[Classes]]:
         """One at a time, since most look-ups end before the groups are needed."""
         yield self._names
         yield self._synonyms
@@ -165,13 +165,13 @@ class Labels:
         yield self._qualified
 
     @functools.cached_property
-    def _groups(self) -> Glossary[Classes]:
+    def _groups(self) -> NameIndex[Classes]:
         """The narrowest first. A word above a single class is one more name for that class."""
         ours: dict[int, list[int]] = {}
         for index in range(len(self)):
-            place = imagenet()._place_of(self, index)
+            place = imagenet()._index_of(self, index)
             if place is None:  # it might belong in any group, so leaving one would prove nothing
-                return Glossary([])
+                return NameIndex([])
             ours.setdefault(place, []).append(index)
         entries = []
         for lemmas, members in read_table("groups.tsv"):
@@ -179,17 +179,17 @@ class Labels:
             if indices := sorted(n for place in members.split() for n in ours.get(int(place), ())):
                 group = Classes(words[0], (*indices,)) if indices[1:] else self.one(indices[0])
                 entries += [(word, group) for word in words]
-        return Glossary(entries)
+        return NameIndex(entries)
 
     @functools.cached_property
-    def _qualified(self) -> Glossary[Classes]:
+    def _qualified(self) -> NameIndex[Classes]:
         """Groups with their sizes, and shared names with each group that they are in."""
         groups = self._groups.entries
         entries = [(_with_size(group), group) for _, group in groups if group.index is None]
         for name, one in self._names.entries if groups else ():
             if len(self._names.exact(name)) > 1:
                 entries += [(f"{name} {kind}", one) for kind in self._kinds(one)]
-        return Glossary(entries)
+        return NameIndex(entries)
 
     @functools.cached_property
     def _ranking(self) -> Ranking[Classes]:
@@ -199,7 +199,7 @@ class Labels:
         synonyms = [entry for entry in self._synonyms.entries if ", " not in entry[0]]
         return Ranking(shown, synonyms + groups)
 
-    def _place_of(self, labels: "Labels", index: int) -> int | None:
+    def _index_of(self, labels: "Labels", index: int) -> int | None:
         """The index here of a class in another list, by its WordNet id or its name."""
         if labels is self:
             return index

@@ -15,7 +15,7 @@ LEAST_LIKENESS, CLOSE = 0.66, 0.75
 MOST_WORDS = 8
 
 
-class Fit(IntEnum):
+class Match(IntEnum):
     """The best first. The examples are for "lion"."""
 
     NAME = 0
@@ -33,17 +33,17 @@ class Name:
         self.letters = "".join(self.words)
         self.breaks = [0, *itertools.accumulate(map(len, self.words))]
 
-    def fit(self, letters: str) -> Fit:
+    def match(self, letters: str) -> Match:
         """For letters that occur in this name."""
         starts = [n for n in self.breaks if self.letters.startswith(letters, n)]
         ends = [n + len(letters) for n in starts]
         if len(self.letters) in ends:
-            return Fit.NAME if letters == self.letters else Fit.LAST_WORDS
+            return Match.NAME if letters == self.letters else Match.LAST_WORDS
         if any(end in self.breaks for end in ends):
-            return Fit.WORDS
+            return Match.WORDS
         if starts:
-            return Fit.START if starts[0] == 0 else Fit.WORD_START
-        return Fit.INSIDE
+            return Match.START if starts[0] == 0 else Match.WORD_START
+        return Match.INSIDE
 
 
 class Ranking[Meaning]:
@@ -65,14 +65,18 @@ class Ranking[Meaning]:
 
     def containing(self, text: str) -> list[Meaning]:
         """Those with these letters in a name. One that has several such names recurs."""
-        return [meaning for _, _, meaning in self._fits(text)]
+        return [meaning for _, _, meaning in self._matches(text)]
 
     def near(self, text: str) -> list[Meaning]:
         """Those that the text misspells, and then those that share most words with it."""
         words = bare(text)[:MOST_WORDS]
-        found = [m for like in self._like("".join(words)) for m in self._evident(like, Fit.WORDS)]
+        found = [
+            m for like in self._like("".join(words)) for m in self._clear_matches(like, Match.WORDS)
+        ]
         if len(words) > 1:
-            each = [self._evident(word, Fit.WORDS) for word in reversed(words) if len(word) > 2]
+            each = [
+                self._clear_matches(word, Match.WORDS) for word in reversed(words) if len(word) > 2
+            ]
             in_turn = itertools.chain.from_iterable(itertools.zip_longest(*each))
             found += [meaning for meaning, _ in Counter(filter(None, in_turn)).most_common()]
         return list(dict.fromkeys(found))
@@ -81,16 +85,18 @@ class Ranking[Meaning]:
         """Those whose whole name the text is, but for a typo."""
         letters = "".join(bare(text))
         names = (like for like in self._like(letters) if _is_typo(letters, like))
-        return list(dict.fromkeys(m for name in names for m in self._evident(name, Fit.NAME)))
+        return list(
+            dict.fromkeys(m for name in names for m in self._clear_matches(name, Match.NAME))
+        )
 
     def suggestions(self, text: str) -> list[Meaning]:
         """For a text that names nothing. Letters inside a word are too poor a reason."""
-        return self._evident(text, Fit.WORD_START) or self.near(text)
+        return self._clear_matches(text, Match.WORD_START) or self.near(text)
 
-    def _evident(self, text: str, worst: Fit) -> list[Meaning]:
+    def _clear_matches(self, text: str, worst: Match) -> list[Meaning]:
         """Part of a synonym does not count: nobody sees why "puppy" would give an axolotl."""
-        fits = self._fits(text)
-        found = (m for fit, name, m in fits if fit <= (worst if name.shown else Fit.NAME))
+        matches = self._matches(text)
+        found = (m for match, name, m in matches if match <= (worst if name.shown else Match.NAME))
         return list(dict.fromkeys(found))
 
     def _like(self, letters: str) -> list[str]:
@@ -99,16 +105,16 @@ class Ranking[Meaning]:
         )
         return [like for like, share, _ in found if share >= CLOSE or _is_typo(letters, like)]
 
-    def _fits(self, text: str) -> list[tuple[Fit, Name, Meaning]]:
+    def _matches(self, text: str) -> list[tuple[Match, Name, Meaning]]:
         """The best first. A plural also finds its singular, as whole words."""
         typed = "".join(bare(text))
-        fits = [
-            (fit, name, meaning)
-            for letters, worst in ((typed, Fit.INSIDE), (self._singular.get(typed), Fit.WORDS))
+        matches = [
+            (match, name, meaning)
+            for letters, worst in ((typed, Match.INSIDE), (self._singular.get(typed), Match.WORDS))
             for name, meaning in self._names
-            if letters and letters in name.letters and (fit := name.fit(letters)) <= worst
+            if letters and letters in name.letters and (match := name.match(letters)) <= worst
         ]
-        return sorted(fits, key=lambda entry: entry[0])
+        return sorted(matches, key=lambda entry: entry[0])
 
 
 def _is_typo(typed: str, name: str) -> bool:

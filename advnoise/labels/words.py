@@ -55,7 +55,7 @@ def plurals(words: list[str]) -> list[str]:
     ]
 
 
-class Glossary[Meaning]:
+class NameIndex[Meaning]:
     """Names and what they stand for. Each way to look one up gives all its meanings."""
 
     def __init__(self, entries: Iterable[tuple[str, Meaning]]) -> None:
@@ -67,7 +67,7 @@ class Glossary[Meaning]:
     def without_article(self, text: str) -> list[Meaning]:
         return list(self._bare.get("".join(bare(text)), ()))
 
-    def in_other_number(self, text: str) -> list[Meaning]:
+    def singular_or_plural(self, text: str) -> list[Meaning]:
         """The text is a name's plural, or a name is the text's."""
         words = bare(text)
         singular = self._plural.get("".join(words), {})

@@ -49,7 +49,7 @@ class BlackBox(Classifier):
         self._model_id = uuid.uuid4()
         self.name = name or getattr(function, "__name__", type(function).__name__)
         self._named = bool(name)
-        self.preprocess = _Whole(
+        self.preprocess = _Unprocessed(
             (3, LIKELY_SIDE, LIKELY_SIDE), "box", RGB, (0,) * 3, (1 / 255,) * 3
         )
         rows = self._first_answers()
@@ -161,7 +161,7 @@ def _numbers(row: Any) -> Tensor:
 
 
 @dataclass(frozen=True, eq=False)
-class _Whole(Preprocessing):
+class _Unprocessed(Preprocessing):
     """The function gets the picture as it is, and may look at all of it."""
 
     def __call__(self, picture: Image.Image) -> Tensor:

@@ -94,7 +94,7 @@ class Classifier:
         numbers = {key: value for key, value in numbers.items() if value is not None}
         if transform is not None and numbers:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
-        cores.share()
+        cores.limit_threads()
         self.name, self._named = name or type(module).__name__, bool(name)
         self._names, self._model_id = labels, uuid.uuid4()
         copied = frozen_copy(module).float()
@@ -106,7 +106,7 @@ class Classifier:
                 self.preprocess = inputs.by_numbers(copied, numbers, self.device)
             else:
                 self.preprocess = inputs.by_transform(copied, transform, self.device)
-            self._adopt(module, copied)
+            self._set_module(module, copied)
 
         devices.on_first_that_works(build, device)
         if transform is None and inputs.leaves_open(numbers, self.preprocess):
@@ -177,7 +177,7 @@ class Classifier:
         vars(twin).pop("in_own_precision", None)
         return twin
 
-    def called(self, name: str) -> Self:
+    def with_default_name(self, name: str) -> Self:
         """With this name, unless its owner gave it one."""
         return self if self._named else self.changed(name=name, _named=True)
 
@@ -192,7 +192,7 @@ class Classifier:
     def with_module(self, module: nn.Module) -> Self:
         """The same pictures and classes, with logits from another form of the model."""
         twin = self.changed(module=module, other_models=(), other_preprocessings=(), _half=None)
-        twin._forget()
+        twin._clear_caches()
         return twin.fixed()
 
     def fixed(self) -> Self:
@@ -205,14 +205,16 @@ class Classifier:
         """Copy again each module that has changed since it was copied."""
         for model in self.float32_members:
             if (original := model._original) and original.differs_from(model.module):
-                model._adopt(original.module, frozen_copy(original.module).float().to(model.device))
+                model._set_module(
+                    original.module, frozen_copy(original.module).float().to(model.device)
+                )
 
     def move_to_own_device(self) -> None:
         """For a classifier that was sent here from another machine."""
 
         def move(device: str) -> None:
             self.device = torch.device(device)
-            self._forget()
+            self._clear_caches()
             for module in filter(None, (self.module, self._half)):
                 module.to(self.device)
             self.exact(self._two_pictures()[:1])
@@ -268,7 +270,7 @@ class Classifier:
         order = logits.argsort(descending=True, stable=True)[:count].tolist()
         return tuple(self.labels.prediction(index, chances[index]) for index in order)
 
-    def _adopt(self, original: nn.Module, copied: nn.Module) -> None:
+    def _set_module(self, original: nn.Module, copied: nn.Module) -> None:
         """Find out all that depends on the weights. Nothing is kept unless all of it works."""
         sample, pictures = self._sample(self.preprocess.input_size), self._two_pictures().split(1)
         samples = [*pictures, EXTREME * sample, -EXTREME * sample]
@@ -281,9 +283,9 @@ class Classifier:
         self.module: nn.Module = module
         self._original, dtype = Original(original), half_precision(original)
         self._half = InOwnPrecision(frozen_copy(module).to(dtype), dtype) if dtype else None
-        self._forget()
+        self._clear_caches()
 
-    def _forget(self) -> None:
+    def _clear_caches(self) -> None:
         """What was found out about an earlier module, or made from it."""
         self._fast: dict[tuple[int, ...], nn.Module] = {}
         for found in "differentiable", "batch_layout", "takes_any_size", "in_own_precision":

@@ -12,7 +12,9 @@ from tests.support import grey, linear
 
 
 def idle_teams():
-    return [thread for thread in threading.enumerate() if thread.name == "advnoise-keep_team"]
+    return [
+        thread for thread in threading.enumerate() if thread.name == "advnoise-hold_idle_threads"
+    ]
 
 
 @pytest.fixture
@@ -41,14 +43,14 @@ def test_threads_follow_the_quota_unless_the_user_has_set_them(
 ):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    cores.share.__wrapped__()
+    cores.limit_threads.__wrapped__()
     assert host == {"threads": threads}
 
 
 @pytest.mark.parametrize("policy", ["", "active"])
 def test_the_machine_is_watched_only_while_a_run_is_under_way(host, monkeypatch, policy):
     monkeypatch.setenv("OMP_WAIT_POLICY", policy)
-    cores.share.cache_clear()
+    cores.limit_threads.cache_clear()
     before = set(threading.enumerate())
     steps = advnoise.stream(grey(), "one", model=linear())
     assert set(threading.enumerate()) <= before
@@ -60,7 +62,7 @@ def test_the_machine_is_watched_only_while_a_run_is_under_way(host, monkeypatch,
 
 def test_a_thread_count_given_to_torch_stays(host):
     host["threads"] = 6
-    cores.share.__wrapped__()
+    cores.limit_threads.__wrapped__()
     assert host["threads"] == 6
 
 

@@ -21,7 +21,7 @@ from advnoise.labels.phrases import Phrases, imagenet_phrases
 from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY
 from advnoise.models.classifier import Classifier, Names, labels_for
 from advnoise.models.sources import fetching
-from advnoise.models.sources.unfilled import Unfilled
+from advnoise.models.sources.skip_init import SkipInit
 
 PROMPT = "a photo of {}"
 TEXTS_AT_ONCE = 100
@@ -29,7 +29,7 @@ TEXTS_AT_ONCE = 100
 
 def load(labels: Names = None, device: str | None = None) -> Classifier:
     phrases = imagenet_phrases() if labels is None else _phrases(labels)
-    with fetching(CLIP), Unfilled():
+    with fetching(CLIP), SkipInit():
         model: Any = open_clip.create_model(f"hf-hub:{CLIP_REPOSITORY}", require_pretrained=True)
     return Clip(model, open_clip.tokenize, phrases, device)
 

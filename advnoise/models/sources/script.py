@@ -47,7 +47,7 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
         raise InputError(f'"{source}" has its own preprocessing: leave out {", ".join(numbers)}.')
     elif labels:
         found = found.relabelled(labels)
-    return found.called(f"{path.name}:{name}").changed(source=("--model", source))
+    return found.with_default_name(f"{path.name}:{name}").changed(source=("--model", source))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from advnoise.labels import Labels
 from advnoise.models.catalogue import MENU
 from advnoise.models.classifier import Classifier
 from advnoise.models.sources import fetching
-from advnoise.models.sources.unfilled import Unfilled
+from advnoise.models.sources.skip_init import SkipInit
 
 EMBEDDING_WIDTHS = range(256, 4097)
 """Of timm's own models, those with this many outputs, other than 1000, give embeddings."""
@@ -27,7 +27,7 @@ def load(name: str, device: str | None) -> Classifier:
             raise InputError(f'Unknown model "{name}". Try a timm name such as {_nearest(name)}.')
         _check_classifies(name, config.num_classes, config)
         overlay = cached_weights(config)
-    with fetching(name), Unfilled():
+    with fetching(name), SkipInit():
         module: Any = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
     found = module.pretrained_cfg
     if not found.get("label_names"):
