@@ -10,7 +10,7 @@ class UnknownClass(InputError):
 
 
 class ModelFailure(InputError):
-    """The user's own code failed. The text quotes it, so it is for its owner's eyes alone."""
+    """The user's own code failed. The text may quote secrets, so the app only logs it."""
 
 
 def first_line(error: BaseException) -> str:

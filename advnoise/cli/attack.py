@@ -40,7 +40,7 @@ def attack(
     """Add noise to photos until the model sees the target, and save the verified files."""
     if output and paths.names_a_file(output):
         asked["format"] = asked["format"] or format_of(Path(output))
-    # All that can be refused without torch is refused before it loads.
+    # Validate as much as possible before the slow import of torch.
     run = Options.checked(target is not None, **asked)
     if labels := known_labels(model):
         labels.aim(target, true_label)
@@ -62,7 +62,7 @@ def attack(
             options.print_photo_error(photo, error, as_json)
             counts["failed"] += 1
             continue
-        options.load(model)  # apart, so that a model that cannot be had ends the command
+        options.load(model)  # outside the try, so that a failed load ends the command
         try:
             result, interrupted = _run_with_progress(
                 partial(start, picture), photo.name, run.iterations
@@ -91,7 +91,7 @@ def attack(
 
 
 def _fails_on_any_photo(start: Callable[[Photo], Iterator[Step]], error: Exception) -> bool:
-    """Whether the model or the options are at fault: an example photo then meets the same error."""
+    """Whether an example photo gives the same error, which puts the fault in model or options."""
     try:
         list(itertools.islice(start(FIRST_EXAMPLE), 2))
     except Exception as again:
@@ -143,7 +143,7 @@ def _progress(step: Step | None) -> str:
 def _save_and_report(
     result: Result, photo: Path, path: Path, figure: Path | None, force: bool, as_json: bool
 ) -> str:
-    """Save and report one result, and say how it counts."""
+    """Save and print one result. Returns "reached", "missed" or "failed"."""
     saved, problem = None, {}
     try:
         if result.success:

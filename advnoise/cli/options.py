@@ -80,7 +80,7 @@ def with_model(command: Command) -> Command:
 
 
 def load(model: Model, **given: Any) -> Model:
-    """With the collector paused, which would spend a second on torch's objects, that all stay."""
+    """Load a model with the garbage collector off. It would spend a second on torch's objects."""
     gc.disable()
     try:
         return advnoise.load_model(model, **given)
@@ -95,7 +95,7 @@ def _as_arguments(given: dict[str, Any]) -> Iterator[str]:
 
 
 def _numbers(name: str, text: str | None, kind: type) -> Any:
-    """One number, or a tuple of them as code has it: 0.5,0.5,0.5 or [0.5, 0.5, 0.5]."""
+    """Parse one number, or several: 0.5,0.5,0.5 or [0.5, 0.5, 0.5]."""
     if text is None:
         return None
     try:
@@ -132,7 +132,7 @@ def with_run_options(command: Command) -> Command:
 
 
 def _with_signature(command: Command, run: Command, added: list[inspect.Parameter]) -> Command:
-    """`run`, as Typer should see it: the command with these parameters too."""
+    """Give `run` the name, help and parameters of `command`, plus `added`, for Typer to read."""
     signature, names = inspect.signature(command), {parameter.name for parameter in added}
     kept = [
         parameter
@@ -173,7 +173,7 @@ def print_row(cells: Sequence[str], widths: Sequence[int]) -> None:
 
 
 def print_caveats(caveats: Iterable[str]) -> None:
-    """Beside a verdict that has no sentence of its own."""
+    """Print each distinct caveat, for output that has no message to carry them."""
     for caveat in dict.fromkeys(filter(None, caveats)):
         typer.echo(f"Note: {caveat}", err=True)
 
@@ -184,7 +184,7 @@ def print_error(error: Exception) -> None:
 
 
 def print_photo_error(photo: object, error: Exception, as_json: bool) -> None:
-    """One bad photo among several: say so, and keep to one JSON object a photo."""
+    """Report one photo's error. With --json it also gets its line, like any other photo."""
     print_error(error)
     if as_json:
         print_json({"photo": str(photo), "success": False, "error": str(error), "output": None})

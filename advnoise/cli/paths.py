@@ -87,7 +87,7 @@ def check_folder(folder: Path, create: bool = False) -> None:
     try:
         if create:
             folder.mkdir(parents=True, exist_ok=True)
-        # Not `tempfile`: on Windows it tries a folder that it may not write in almost for ever.
+        # Not `tempfile`: on Windows it retries almost for ever in a folder that is not writable.
         probe = files.partial_in(folder)
         probe.touch(exist_ok=False)
         probe.unlink()

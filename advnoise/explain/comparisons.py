@@ -56,7 +56,7 @@ def comparison_steps(
     methods: Iterable[str] | None = None,
     **asked: Any,
 ) -> Iterator[Step]:
-    """Without `methods`, all that can do what is asked."""
+    """The steps of one run per method. By default, all methods that support the options."""
     if methods is None:
         gradients = all(member.differentiable for member in classifier.members)
         methods = able_methods(bool(asked.get("survive") or asked.get("hide")), gradients)
@@ -68,7 +68,7 @@ def comparison_steps(
 def price_steps(
     photo: Image.Image, classifier: Classifier, aim: Aim, **asked: Any
 ) -> Iterator[Step]:
-    """From the top down, so that noise which met a higher threshold only has to shrink."""
+    """The steps of one run per threshold, highest first. Each starts from the last one's noise."""
     if not all(member.differentiable for member in classifier.members):
         raise InputError(without_gradients(LEAST_NOISE))
     start = None

@@ -1,10 +1,10 @@
-"""Sharing the processor: no more threads than a container may use, and no spinning in a crowd.
+"""Sharing the CPU: no more threads than a container allows, and no busy-waiting under load.
 
-Between two layers, torch's OpenMP threads spin rather than sleep. That saves a quarter of a run
-on a quiet machine, but beside a busy program each spinner holds the core that its partner needs.
-GNU OpenMP all but stops spinning while it has more threads than there are cores, so idle threads
-are kept for as long as other programs are busy. Those at work stay as many, and so every sum
-is taken in the same order and a run gives the same file.
+Between two layers, torch's OpenMP threads spin rather than sleep. That saves a quarter of a run on
+a quiet machine, but beside a busy program a spinning thread holds the core that another needs. GNU
+OpenMP all but stops spinning while it has more threads than there are cores, so we keep idle
+threads for as long as other programs are busy. The number of working threads does not change, so
+every sum is taken in the same order and a run gives the same file.
 """
 
 import functools
@@ -22,16 +22,16 @@ import psutil
 import torch
 
 INTERVAL = 0.15
-"""Seconds between looks at the machine."""
+"""Seconds between measurements of the CPU load."""
 CROWDED = 0.3
-"""The share of a core that other programs must take from ours."""
+"""The share of a core that other programs must take from us before we stop spinning."""
 WORTH_A_THREAD, MOST_AT_ONCE = 500_000, 4
-"""The pixels from which pictures are made side by side, and how many are then held at a time."""
+"""The least pixels for which `in_parallel` uses threads, and the most threads that it uses."""
 
 
 @functools.cache
 def limit_threads() -> None:
-    """Once for a process. What the user has set for torch or OpenMP stays as it is."""
+    """Cap torch's threads at the cores that we may use, unless the user has set their number."""
     usual = psutil.cpu_count(logical=False), psutil.cpu_count()
     if torch.get_num_threads() in usual and not _is_set("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         torch.set_num_threads(min(torch.get_num_threads(), allowed()))
@@ -39,7 +39,7 @@ def limit_threads() -> None:
 
 @contextmanager
 def making_way() -> Iterator[None]:
-    """Around a run. No thread is left after it."""
+    """Within this block, OpenMP stops spinning while other programs are busy."""
     ended = threading.Event()
     with ExitStack() as watching:
         spins = sys.platform == "linux" and not _is_set("OMP_WAIT_POLICY", "GOMP_SPINCOUNT")
@@ -51,14 +51,14 @@ def making_way() -> Iterator[None]:
 
 
 def allowed() -> int:
-    """A container sees its host's cores. Its own are in its quota or, on a Space, CPU_CORES."""
+    """The cores that we may use: a container's CPU quota or, on a Space, CPU_CORES."""
     return max(min(joblib.cpu_count(), int(float(os.environ.get("CPU_CORES") or 10**6))), 1)
 
 
 def in_parallel[Item, Made](
     make: Callable[[Item], Made], items: Iterable[Item], pixels: int
 ) -> list[Made]:
-    """For work on pictures of so many pixels in Pillow and NumPy, which use one core each."""
+    """`map`, in threads if the pictures are large. Pillow and NumPy use one core per call."""
     if pixels < WORTH_A_THREAD:
         return list(map(make, items))
     with ThreadPoolExecutor(min(torch.get_num_threads(), MOST_AT_ONCE)) as pool:
@@ -110,5 +110,5 @@ def taken_by_others(cores: list[int], ended: threading.Event) -> Iterator[float]
 
 
 def _hold_idle_threads(until: threading.Event) -> None:
-    torch.zeros(2**17)  # a thread's first parallel work starts a team, which ends when it does
+    torch.zeros(2**17)  # a parallel op starts OpenMP threads that live as long as this one
     until.wait()

@@ -1,4 +1,4 @@
-"""Where models run, and how exactly."""
+"""Choosing a device, falling back to the CPU, and keeping CUDA at full float32 precision."""
 
 import logging
 import os
@@ -31,7 +31,7 @@ def best_device() -> str:
 
 
 def on_first_that_works(build: Callable[[str], None], device: str | None = None) -> None:
-    """On the chosen device or else the best, and on the CPU if an unchosen GPU fails."""
+    """Call `build` with the chosen device, or else the best. Only the latter falls back to CPU."""
     chosen = device or chosen_device()
     tried = chosen or best_device()
     try:
@@ -52,7 +52,7 @@ def on_first_that_works(build: Callable[[str], None], device: str | None = None)
 
 @contextmanager
 def trying_gradients() -> Iterator[None]:
-    """Passes over what a model raises when it has no gradients, but not a failing device."""
+    """Suppress the errors of a model without gradients, but not those of a failing device."""
     try:
         yield
     except Exception as error:  # a step outside torch can raise anything

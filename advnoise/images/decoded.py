@@ -1,4 +1,4 @@
-"""A photo's plain pixels in files beside it, and the program that makes those to order."""
+"""Decoded photos as PPM files beside the originals, and the child process that writes them."""
 
 import json
 import sys
@@ -12,7 +12,7 @@ from advnoise.images.photo import Loaded, read_photo
 
 
 def serve() -> None:
-    """Answers each path on standard input with the cause of its refusal, or an empty one."""
+    """Decode each path on standard input, and print its error message or an empty string."""
     for photo in map(json.loads, sys.stdin):
         try:
             _write(read_photo(photo), photo)

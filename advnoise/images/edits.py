@@ -25,7 +25,7 @@ def decode(data: bytes) -> Image.Image:
 
 
 def within(picture: Image.Image, side: int) -> Image.Image:
-    """Shrunk until it is at most this long."""
+    """The picture, shrunk if need be so that its long side is at most `side`."""
     if max(picture.size) <= side:
         return picture
     return ImageOps.contain(picture, (side, side), Image.Resampling.LANCZOS)
@@ -52,7 +52,7 @@ def crop(picture: Image.Image, share: float) -> Image.Image:
 
 
 def screenshot(picture: Image.Image, side: int, border: float) -> Image.Image:
-    """Shown with its short side at `side`, on a white page that adds a share of that all round."""
+    """Resize the short side to `side`, and add a white margin of `border` times that."""
     shown = resize(picture, side / min(picture.size), Image.Resampling.BILINEAR)
     return ImageOps.expand(shown, round(border * side), "white")
 

@@ -1,4 +1,4 @@
-"""Writing files: whole or not at all, and their names."""
+"""Atomic file writes, and the names of input and output files."""
 
 import os
 import secrets
@@ -46,7 +46,7 @@ def check_figure_suffix(path: Path) -> None:
 
 
 def result_name(photo: Path, format: str) -> str:
-    stem = os.fsencode(photo.stem)[:200].decode(errors="ignore")  # names end at 255 bytes
+    stem = os.fsencode(photo.stem)[:200].decode(errors="ignore")  # names are limited to 255 bytes
     return f"{stem}{RESULT_MARK}{FORMATS[format].suffix}"
 
 
@@ -79,7 +79,7 @@ def partial_in(folder: Path) -> Path:
 
 
 def _name_if_free(partial: Path, path: Path) -> None:
-    """Of several writers, the file system lets one alone have the name."""
+    """Rename without overwriting. If several writers race for the name, only one succeeds."""
     if os.name == "nt":
         partial.rename(path)  # which never replaces a file there
         return

@@ -1,4 +1,4 @@
-"""What a photo may cost to read, and the ways in which one is refused."""
+"""Limits on a photo's size, and the errors for photos that cannot be read."""
 
 MAX_BYTES = 100_000_000
 MAX_PIXELS = 120_000_000
@@ -7,7 +7,7 @@ MAX_ASPECT = 50
 
 
 class Refusal(Exception):
-    """Why a photo cannot be used, as a sentence that lacks its subject."""
+    """Why a photo cannot be used. The caller puts the photo's name before the text."""
 
 
 class Damaged(Refusal):

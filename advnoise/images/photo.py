@@ -1,4 +1,4 @@
-"""From a photo as people bring it to the picture that they see: upright, 8-bit, sRGB."""
+"""Reads a photo from any source as a viewer shows it: upright, 8-bit and sRGB."""
 
 import io
 import os

@@ -1,6 +1,6 @@
-"""All that we use of Pillow beyond its documented interface.
+"""Our uses of Pillow's undocumented interfaces.
 
-Its own switches for these things hold for the whole process, and so are the user's to set.
+Pillow has switches for some of this, but they are process-wide, so we leave them to the user.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ def accepts(kind: type[ImageFile.ImageFile], data: bytes) -> bool:
 
 
 def is_only_opened(image: ImageFile.ImageFile) -> bool:
-    """Whether it still stands for its file: not decoded, drafted, or moved to another frame."""
+    """Whether the image still equals its file: not decoded, drafted or moved to another frame."""
     waiting = image.format in (_TILED_FORMATS if image.tile else _WHOLE_FORMATS)
     return waiting and not image.decoderconfig and image.tell() == 0
 
@@ -52,13 +52,13 @@ def load_strictly(image: ImageFile.ImageFile, onto: Image.Image | None = None) -
 
 
 class Png(PngImageFile):
-    """Passes over long or broken metadata, and tells the code points of its colour space."""
+    """A PNG reader that skips oversized or broken metadata, and reads the cICP chunk."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, _Chunks(value.fp) if name == "png" and value else value)
 
     def turn_to_low_bytes(self) -> bool:
-        """Of 16-bit colour, whose high bytes it would load. False for any other kind."""
+        """Load the low bytes of 16-bit RGB instead of the high ones. False for other layouts."""
         if deep := self.tile[0].args == "RGB;16B":
             self.tile = [self.tile[0]._replace(args="RGB;16L")]
         return deep
@@ -87,7 +87,7 @@ def _info_in(kind: bytes, body: bytes) -> dict[Any, Any]:
     if kind == b"iCCP":
         packed = body.partition(b"\0")[2][1:]
         return {"icc_profile": zlib.decompressobj().decompress(packed, _MAX_PROFILE_BYTES)}
-    apart = PngStream(io.BytesIO(body))  # or a text called "transparency" would be taken for it
+    apart = PngStream(io.BytesIO(body))  # separate, or a text named "transparency" would set it
     if kind in _METADATA_CHUNKS:
         apart.call(kind, 0, len(body))
     return {key: value for key, value in apart.im_info.items() if key in _ORIENTATION_KEYS}

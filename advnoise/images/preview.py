@@ -1,4 +1,4 @@
-"""Reduced pictures for pages and figures. They are for looking at: only the saved file works."""
+"""Small previews for pages and figures. They are not adversarial: only the saved file is."""
 
 from dataclasses import dataclass
 

@@ -22,7 +22,7 @@ from advnoise.images.stored import Stored, orientation_of
 from advnoise.images.tiff import Tiff
 
 _LACKING = re.compile("unsupported|unknown (pixel|raw)|cannot handle|plugin|not implemented", re.I)
-"""How the decoders say that a file is sound, but of a kind that they lack."""
+"""Matches the decoders' errors for a valid file that uses a feature they do not support."""
 
 
 def read(data: bytes) -> Stored:
@@ -75,7 +75,7 @@ def _tiff(image: Tiff, data: bytes) -> Stored:
 
 
 def _heif(data: bytes) -> Stored:
-    """libheif tells an AVIF's code points too, which Pillow does not, but cannot decode one."""
+    """Read HEIF or AVIF. For AVIF, libheif gives the colour space and Pillow decodes the pixels."""
     truncation.check_heif_length(data)
     # The container holds the orientation, and libavif would refuse a file for a broken EXIF item.
     data = re.sub(rb"(?s)(infe\x02.{5}\0\0)Exif", rb"\1skip", data)
@@ -90,7 +90,7 @@ def _heif(data: bytes) -> Stored:
         if "tiling" in heif.info:
             truncation.check_heif_tiles(image)
         return Stored(image, colour=colour)
-    # Pillow gives the AV1 decoder half of its own limit, which is the program's to set.
+    # Pillow caps the AV1 decoder at half of MAX_IMAGE_PIXELS, a global that we must not change.
     if (most := Image.MAX_IMAGE_PIXELS) and width * height > most / 2 and "tiling" not in heif.info:
         raise Unsupported(f"an AVIF of over {most / 2e6:.1f} megapixels in one tile")
     load_strictly(avif := _opened(AvifImageFile, data))

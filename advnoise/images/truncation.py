@@ -1,4 +1,4 @@
-"""Decoding all of a picture or none. Left alone, the decoders paint over what a file lacks."""
+"""Detects truncated files, whose missing pixels the decoders would silently fill in."""
 
 import contextlib
 import random
@@ -14,7 +14,7 @@ _END = b"\xff\xd9"
 _READ_AHEAD = b"\xff\x00" * 8
 """What libjpeg reads past a scan's end: all ones, which is no Huffman code."""
 _FILLER = b"".join(bytes(range(254 - n, 0, -7)) + bytes([0xFF, 0xD0 + n]) for n in range(8)) * 2
-"""Unlike the zeros that libjpeg makes up, also after each restart marker."""
+"""Scan data that differs from the zeros that libjpeg pads with, even after a restart marker."""
 _ARITHMETIC = re.compile(rb"\xff[\xc9\xca]\0[\x0b\x11\x14]\x08")
 _UNREADABLE = re.compile(rb"\xff[\xc5-\xc7\xcb\xcd-\xcf]\0[\x0b\x11\x14]\x08")
 """Frame headers of rare codings, which Pillow does not tell from the usual ones."""
@@ -25,7 +25,7 @@ _BLANK_GREENS = (77, 84, 88, 94, 96, 107, 135, 154)
 
 
 def load_png(image: ImageFile.ImageFile) -> None:
-    """Where a well-formed stream ends early, Pillow leaves the last rows as they were."""
+    """Load a PNG onto marked rows. If its data ends early, Pillow leaves the marks in place."""
     width, height = image.size
     marks = Image.frombytes(image.mode, (width, 1), random.Random(0).randbytes(4 * width))
     rows = [(0, y, width, y + 1) for y in (height - 2, height - 1)]  # interlacing ends on either

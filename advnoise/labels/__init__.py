@@ -14,7 +14,7 @@ __all__ = ["ANY_OTHER", "Aim", "Classes", "Labels", "Prediction", "Target", "ima
 
 LONGEST_TEXT = 200
 FEW_CLASSES = 20
-"""So few are listed in full for a name that fits none."""
+"""With at most this many classes, the error for an unknown name lists them all."""
 
 
 class Labels:
@@ -29,7 +29,7 @@ class Labels:
         self._own_labels = not any(self.aliases)
         self._numbers = [_number(name) for name in self.names]
         self._are_numbers = None not in self._numbers
-        """Then a number in a text is a name, and never an index."""
+        """If all names are numbers, a typed number means a name and never an index."""
 
     @classmethod
     def from_wordnet(cls, rows: Sequence[Sequence[str]]) -> "Labels":
@@ -127,7 +127,7 @@ class Labels:
         return next(fitting, str(classes.index))
 
     def spelling(self, classes: Classes) -> str:
-        """The least to type for these."""
+        """The shortest text that `resolve` maps back to these classes."""
         return classes.name if self.find(classes.name) == classes else self.describe(classes)
 
     def number_for(self, index: int) -> str:
@@ -140,7 +140,10 @@ class Labels:
         return next(lists, "").split(", ")[1:]
 
     def _meanings(self, text: str) -> list[Classes]:
-        """The closest reading wins. In each, a name beats a synonym, and that beats a group."""
+        """All that the text can mean, by the strictest lookup that finds anything.
+
+        Within a lookup, a name beats a synonym, and a synonym beats a group.
+        """
         if self._own_labels and self.names.count(text) == 1:  # "a" is not "A", nor "5" class 5
             return [self.one(self.names.index(text))]
         if (number := _number(text)) is not None:
@@ -158,7 +161,7 @@ class Labels:
         return [self.one(index)] if 0 <= index < len(self) else []
 
     def _indexes(self) -> Iterator[NameIndex[Classes]]:
-        """One at a time, since most look-ups end before the groups are needed."""
+        """The name indexes, lazily: most lookups end before the groups have to be built."""
         yield self._names
         yield self._synonyms
         yield self._groups
@@ -166,11 +169,11 @@ class Labels:
 
     @functools.cached_property
     def _groups(self) -> NameIndex[Classes]:
-        """The narrowest first. A word above a single class is one more name for that class."""
+        """WordNet's groups, the narrowest first. A group of one class is a synonym for it."""
         ours: dict[int, list[int]] = {}
         for index in range(len(self)):
             place = imagenet()._index_of(self, index)
-            if place is None:  # it might belong in any group, so leaving one would prove nothing
+            if place is None:  # an unknown class could be in any group, so offer none
                 return NameIndex([])
             ours.setdefault(place, []).append(index)
         entries = []
@@ -206,7 +209,8 @@ class Labels:
         ids = [alias for alias in labels.aliases[index] if re.fullmatch(r"n\d{8}", alias)]
         text = ids[0] if ids else labels[index]
         found = self._names.exact(text) + self._synonyms.exact(text)
-        if len(labels) == len(self) and self.one(index) in found:  # the order says which crane
+        # same order: tells the cranes apart
+        if len(labels) == len(self) and self.one(index) in found:
             return index
         found = self._names.exact(text) or found or self._qualified.without_article(text)
         return found[0].index if len(found) == 1 else None

@@ -10,12 +10,12 @@ from advnoise.labels.words import plain
 
 
 class Phrases(Labels):
-    """Words that are no label become one more class, after the last."""
+    """CLIP's labels. A text that matches none of them becomes one more class, after the last."""
 
     def __init__(self, names: Sequence[str], origin: str) -> None:
         super().__init__(names)
         self.origin = origin
-        """The list, in words."""
+        """Describes the list in messages, as in "your 5 labels"."""
 
     @classmethod
     def checked(cls, names: Sequence[str]) -> Self:

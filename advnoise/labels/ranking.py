@@ -11,12 +11,12 @@ from rapidfuzz.distance import OSA
 from advnoise.labels.words import bare, plurals
 
 LEAST_LIKENESS, CLOSE = 0.66, 0.75
-"""One slip in three letters, and in four. Two swapped letters are one slip."""
+"""Similarities for one typo in three letters, and in four. A swap of two letters is one typo."""
 MOST_WORDS = 8
 
 
 class Match(IntEnum):
-    """The best first. The examples are for "lion"."""
+    """How well a name matches a query, the best first. The examples are for "lion"."""
 
     NAME = 0
     LAST_WORDS = 1  # "sea lion": an English name ends in the kind of thing that it is
@@ -34,7 +34,7 @@ class Name:
         self.breaks = [0, *itertools.accumulate(map(len, self.words))]
 
     def match(self, letters: str) -> Match:
-        """For letters that occur in this name."""
+        """How well `letters`, which must occur in this name, match it."""
         starts = [n for n in self.breaks if self.letters.startswith(letters, n)]
         ends = [n + len(letters) for n in starts]
         if len(self.letters) in ends:
@@ -47,7 +47,7 @@ class Name:
 
 
 class Ranking[Meaning]:
-    """Among equal fits, a name that lists show beats a synonym, and a short one a long one."""
+    """Searches names. Among equal matches, main names beat synonyms and short names beat long."""
 
     def __init__(
         self, shown: Sequence[tuple[str, Meaning]], synonyms: Sequence[tuple[str, Meaning]]
@@ -64,11 +64,11 @@ class Ranking[Meaning]:
         self._spellings = sorted(set(self._singular.values()))
 
     def containing(self, text: str) -> list[Meaning]:
-        """Those with these letters in a name. One that has several such names recurs."""
+        """The meanings whose names contain the text, once for each such name."""
         return [meaning for _, _, meaning in self._matches(text)]
 
     def near(self, text: str) -> list[Meaning]:
-        """Those that the text misspells, and then those that share most words with it."""
+        """The meanings that the text may misspell, then those that share most words with it."""
         words = bare(text)[:MOST_WORDS]
         found = [
             m for like in self._like("".join(words)) for m in self._clear_matches(like, Match.WORDS)
@@ -82,7 +82,7 @@ class Ranking[Meaning]:
         return list(dict.fromkeys(found))
 
     def corrected(self, text: str) -> list[Meaning]:
-        """Those whose whole name the text is, but for a typo."""
+        """The meanings whose full name differs from the text only by a typo."""
         letters = "".join(bare(text))
         names = (like for like in self._like(letters) if _is_typo(letters, like))
         return list(
@@ -90,11 +90,14 @@ class Ranking[Meaning]:
         )
 
     def suggestions(self, text: str) -> list[Meaning]:
-        """For a text that names nothing. Letters inside a word are too poor a reason."""
+        """Suggestions for an unknown name. A match in the middle of a word is too weak."""
         return self._clear_matches(text, Match.WORD_START) or self.near(text)
 
     def _clear_matches(self, text: str, worst: Match) -> list[Meaning]:
-        """Part of a synonym does not count: nobody sees why "puppy" would give an axolotl."""
+        """Matches at least as good as `worst`. A synonym must match in full.
+
+        Otherwise "puppy" would suggest the axolotl, for no reason that the user can see.
+        """
         matches = self._matches(text)
         found = (m for match, name, m in matches if match <= (worst if name.shown else Match.NAME))
         return list(dict.fromkeys(found))
@@ -106,7 +109,7 @@ class Ranking[Meaning]:
         return [like for like, share, _ in found if share >= CLOSE or _is_typo(letters, like)]
 
     def _matches(self, text: str) -> list[tuple[Match, Name, Meaning]]:
-        """The best first. A plural also finds its singular, as whole words."""
+        """All matches, the best first. A plural also finds its singular, as whole words."""
         typed = "".join(bare(text))
         matches = [
             (match, name, meaning)

@@ -1,4 +1,4 @@
-"""A model that only answers: a function that scores pictures, with no gradients."""
+"""A black-box model: a function that scores pictures and gives no gradients."""
 
 import threading
 import uuid
@@ -22,7 +22,7 @@ LIKELY_SIDE = 256
 """The short side that the function is taken to resize to. It only sets how fine the noise is."""
 TOP_FEW = "For a top few, give each its own place in a row of all classes, and 0 to the others."
 JITTER = 0.03
-"""The share of a logit's typical change by which a service's answers may vary and be steady."""
+"""Repeated answers may differ by this share of a logit's typical change and not count as random."""
 
 
 class BlackBox(Classifier):
@@ -66,7 +66,7 @@ class BlackBox(Classifier):
         return self._as_logits(rows)
 
     def _first_answers(self) -> Tensor:
-        """To one picture twice and to another, at the first usual size that the function takes."""
+        """Scores for one picture twice and for another, at the first size the function accepts."""
         errors = []
         for side in USUAL_SIDES:
             ramp = Image.radial_gradient("L").resize((side, side)).convert("RGB")
@@ -78,7 +78,7 @@ class BlackBox(Classifier):
         raise errors[0]
 
     def _probability_unit(self, rows: Tensor) -> float | None:
-        """What certainty is in these scores: 1, or 100 for percentages. None for logits."""
+        """The scores' full scale: 1 for probabilities, 100 for percentages, None for logits."""
         if rows.shape[1] == 1:
             return 1 if outputs.are_probabilities(rows) else None
         for unit in 1, 100:
@@ -129,7 +129,7 @@ class BlackBox(Classifier):
             raise ModelFailure(f"{self.name} failed: {type(error).__name__}: {error}") from error
 
     def _ask_in_time(self, pictures: list[Image.Image]) -> Any:
-        """A call that hangs is left to its daemon thread. A pool's thread would block the exit."""
+        """Call with a timeout, on a daemon thread. A pool's thread that hung would block exit."""
         answer = Future[Any]()
 
         def ask() -> None:
@@ -146,7 +146,11 @@ class BlackBox(Classifier):
 
 
 def _ends_in_the_remainder(rows: Tensor) -> bool:
-    """Each lists equally many classes and always the last, and sums to 1 as no rounded row does."""
+    """Whether the rows look like top-k scores with the leftover probability in the last column.
+
+    Each row then has equally many non-zero scores, always including the last, and sums to 1 more
+    exactly than rounded scores would.
+    """
     listed = (rows > 0).sum(1)
     top_few = (listed == listed[0]).all() and 2 < listed[0] < rows.shape[1]
     whole = (rows.sum(1) - 1).abs().max() < 1e-5 and not outputs.are_rounded(rows, 0.01)

@@ -40,5 +40,5 @@ def known_labels(model: object) -> Labels | None:
 
 
 def is_script(model: str) -> bool:
-    """Whether it is FILE.py:NAME, or the file alone by mistake."""
+    """Whether the name is FILE.py:NAME, or FILE.py with the name left out."""
     return bool(re.search(r"\.py(:[^:/\\]*)?$", model))

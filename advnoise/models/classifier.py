@@ -1,4 +1,4 @@
-"""A model, its labels, and its exact verdict on a picture."""
+"""`Classifier`: a model with its labels and its preprocessing."""
 
 import copy
 import uuid
@@ -23,9 +23,9 @@ from advnoise.models.wrapping.copies import InOwnPrecision, Original, frozen_cop
 from advnoise.models.wrapping.outputs import Logits, top_class, typical_change
 
 DRAWS = 20
-"""Passes of a random model that make one answer."""
+"""The number of forward passes that are averaged for a random model's answer."""
 EXTREME = 100
-"""A factor on an input that takes any logits out of 0–1, where probabilities stay."""
+"""Inputs are scaled by this to tell logits from probabilities, which stay within 0–1."""
 JITTER = 1e-3
 """The share of a logit's typical change by which a GPU's order of summing may move it."""
 
@@ -57,9 +57,9 @@ class Classifier:
     other_preprocessings: tuple["Classifier", ...] = ()
     """The same weights behind other preprocessings, for a checkpoint that does not name its own."""
     caveat = ""
-    """A sentence that a result's figures cannot be read without."""
+    """A warning that is shown with every result of this model."""
     source: tuple[str, ...] = ()
-    """The command's arguments that load it, if it came from such."""
+    """The command-line arguments that load this model, if it came from the command line."""
     _named = True
     _original: Original | None = None
     _half: InOwnPrecision | None = None
@@ -150,17 +150,17 @@ class Classifier:
     @cached_property
     @torch.inference_mode(False)
     def differentiable(self) -> bool:
-        """Found out on first use: a backward pass breaks autograd in a process's later forks."""
+        """Whether it has gradients. Lazy, since a backward pass breaks autograd in later forks."""
         return has_gradients(self.module, self._sample(self.preprocess.input_size))
 
     @cached_property
     def batch_layout(self) -> torch.memory_format | None:
-        """Found out on first use: it takes four passes, and most runs send no batch."""
+        """The layout for batches, or None for one picture at a time. Lazy: it takes four passes."""
         return inputs.batch_layout(self.module, self._two_pictures(), self.random)
 
     @cached_property
     def takes_any_size(self) -> bool:
-        """Of picture. Not so if the transform does not resize, and the module needs one size."""
+        """False if the module needs one input size and the transform does not resize to it."""
         _, height, width = self.preprocess.input_size
         other = self.preprocess(Image.new("RGB", (width // 2 + 1, height // 2 + 3), "grey"))
         if other.shape != self.preprocess.input_size:
@@ -178,7 +178,7 @@ class Classifier:
         return twin
 
     def with_default_name(self, name: str) -> Self:
-        """With this name, unless its owner gave it one."""
+        """A copy with this name, unless the user gave it one."""
         return self if self._named else self.changed(name=name, _named=True)
 
     def relabelled(self, names: Names) -> Self:
@@ -190,13 +190,13 @@ class Classifier:
         )
 
     def with_module(self, module: nn.Module) -> Self:
-        """The same pictures and classes, with logits from another form of the model."""
+        """A classifier with the same preprocessing and labels around another module."""
         twin = self.changed(module=module, other_models=(), other_preprocessings=(), _half=None)
         twin._clear_caches()
         return twin.fixed()
 
     def fixed(self) -> Self:
-        """Without the module that was copied, for one that nobody else holds or can change."""
+        """A copy that `refresh` skips, for a module that no one else can change."""
         return self.changed(_original=None)
 
     @torch.inference_mode(False)
@@ -210,7 +210,7 @@ class Classifier:
                 )
 
     def move_to_own_device(self) -> None:
-        """For a classifier that was sent here from another machine."""
+        """Move to this machine's best device, after being unpickled from another machine."""
 
         def move(device: str) -> None:
             self.device = torch.device(device)
@@ -222,11 +222,11 @@ class Classifier:
         devices.on_first_that_works(move)
 
     def knowing(self, aim: Aim) -> "Classifier":
-        """With an output for every class of the aim, which most models have anyway."""
+        """A classifier with an output for every class of the aim. Only CLIP has to add one."""
         return self
 
     def fast(self, shape: Sequence[int] | None = None) -> nn.Module:
-        """A quicker, slightly inexact copy for one input of this shape. It gives no verdicts."""
+        """A faster, slightly inexact copy for one input of this shape. Never used to verify."""
         if not self.differentiable:
             return Detached(self.module)
         if self.random:  # a rewrite could not be checked against it
@@ -271,7 +271,7 @@ class Classifier:
         return tuple(self.labels.prediction(index, chances[index]) for index in order)
 
     def _set_module(self, original: nn.Module, copied: nn.Module) -> None:
-        """Find out all that depends on the weights. Nothing is kept unless all of it works."""
+        """Use `copied` and work out its labels and randomness. Nothing changes if that fails."""
         sample, pictures = self._sample(self.preprocess.input_size), self._two_pictures().split(1)
         samples = [*pictures, EXTREME * sample, -EXTREME * sample]
         module = Logits(copied, samples, None if self._names is None else len(self._names))
@@ -286,13 +286,13 @@ class Classifier:
         self._clear_caches()
 
     def _clear_caches(self) -> None:
-        """What was found out about an earlier module, or made from it."""
+        """Drop everything that was computed from the previous module."""
         self._fast: dict[tuple[int, ...], nn.Module] = {}
         for found in "differentiable", "batch_layout", "takes_any_size", "in_own_precision":
             vars(self).pop(found, None)
 
     def _two_pictures(self) -> Tensor:
-        """Inputs that real pictures could give, where a model has reason to answer."""
+        """Two test inputs within the range of real pictures, where a model's answers are valid."""
         sample = self._sample(self.preprocess.input_size)
         return self.preprocess.normalise((0.5 + torch.cat([sample, -sample])).clamp(0, 1))
 

@@ -1,4 +1,4 @@
-"""Saying so when reading a photo as viewers show it changes what a model takes it for."""
+"""Warns when converting a photo to upright sRGB changes the model's answer."""
 
 from contextlib import suppress
 
@@ -12,7 +12,7 @@ from advnoise.models.loading import Model, load_model
 
 
 def photo_and_model(photo: Photo, model: Model) -> tuple[Image.Image, Classifier]:
-    """What a run works on."""
+    """Load the photo and the model for a run."""
     loaded = read_photo(photo)
     return loaded.picture, noting_conversion(load_model(model), loaded)
 

@@ -1,4 +1,4 @@
-"""From what a user calls a model to a Classifier. The last few that were named are kept."""
+"""`load_model`: from a name, path or list to a Classifier. Recent named models are cached."""
 
 import functools
 import os
@@ -82,7 +82,7 @@ def _refuse_changes(name: str, weights: object, numbers: dict[str, Any]) -> None
 
 
 def _files_of(name: str) -> tuple[object, ...]:
-    """What tells a model's local folder from the same one before it was saved again."""
+    """A cache key for a local model folder, which changes when its files do."""
     folder = os.path.expanduser(name.removeprefix("local-dir:"))  # noqa: PTH111 - Path's may raise
     if not os.path.isfile(Path(folder, "config.json")):  # noqa: PTH113 - also for overlong names
         return ()

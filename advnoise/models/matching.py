@@ -6,13 +6,13 @@ from advnoise.models.classifier import Classifier
 
 
 def aims_by_model(classifier: Classifier, aim: Aim) -> dict[Classifier, Aim]:
-    """For each of its members. `aim` is in the first one's classes."""
+    """The aim for each member, in its own classes. `aim` is in the first member's."""
     aims = {member: matched(aim, classifier, member) for member in classifier.members}
     return {member.knowing(own): own for member, own in aims.items()}
 
 
 def matched(aim: Aim, source: Classifier, other: Classifier) -> Aim:
-    """By name, where the lists of classes are not the same."""
+    """Translate an aim from `source`'s classes to `other`'s, by name if their lists differ."""
     if other.labels.names == source.labels.names and type(other.labels) is type(source.labels):
         return aim
 

@@ -24,5 +24,5 @@ OPERATORS = {
 
 
 def operator(name: str) -> Any:
-    """Looked up on use, since only some builds have it. A rewrite that fails is done without."""
+    """Look an operator up lazily. Only some builds have it, and others skip that acceleration."""
     return attrgetter(OPERATORS[name])(torch.ops).default

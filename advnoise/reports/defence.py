@@ -34,7 +34,7 @@ class Attempt:
 
 @functools.cache
 def accuracies() -> dict[str, dict[float, float]]:
-    """By model and budget, the share of the held-out digits that `evaluate` left standing.
+    """By model and budget, the robust accuracy that `evaluate` found on the held-out digits.
 
     `scripts/digit_curves.py` measures them.
     """

@@ -23,7 +23,7 @@ def as_written(figure: Figure) -> Figure:
 
 @functools.lru_cache(4096)
 def _family_with(character: str) -> str | None:
-    """From the system's fonts as they are now: Matplotlib's own list may be older."""
+    """An installed font with this character. Matplotlib's cached list may be out of date."""
     for path in _installed():
         with suppress(OSError, RuntimeError):  # not every font can be drawn at any size
             font = font_manager.get_font(path)

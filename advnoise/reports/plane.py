@@ -28,7 +28,7 @@ LENGTH_TITLE = "Length, in lengths of the noise"
 
 
 def height(aside: float) -> float:
-    """Even up to two lengths and then doubling, since random noise must be so much longer."""
+    """The vertical axis: linear up to 2, then log₂, since random noise must be far longer."""
     return aside if abs(aside) <= 2 else math.copysign(1 + math.log2(abs(aside)), aside)
 
 
@@ -57,27 +57,27 @@ class Plane:
     caveats: tuple[str, ...] = field(repr=False)
     aim: Aim = field(repr=False)
     l2: float
-    """Of one length."""
+    """The L2 of the result's noise, which is the unit of both axes."""
     reach: float
     """The longest random noise: what clipping leaves of a standard deviation of 255 levels."""
     encoded: bool
     """Whether each picture was saved as JPEG, as the result is."""
     home: str
-    """The label that is to be left: the photo's, or the true label."""
+    """The label that the attack moves away from: the photo's, or the true label."""
     tie: tuple[Prediction, ...] = field(repr=False)
-    """The classes that come close to each other on the photo itself, if several do."""
+    """The classes that nearly tie for first place on the clean photo, if several do."""
     within_tie: bool
-    """Whether the result only leaves one of those for another. Then so may the crossing."""
+    """Whether the attack only swapped two tied classes. Such a swap then counts as a crossing."""
     samples: tuple[tuple[float, float, int], ...] = field(repr=False)
     """Along, aside and the top class, of each real picture that the model was shown."""
     classes: np.ndarray = field(repr=False)
     """The top class everywhere, from logits interpolated between the samples. Row 0 is the top."""
     labels: dict[int, str] = field(repr=False)
-    """Of those classes: the photo's, the result's, then the others by area."""
+    """The names of those classes: the photo's, the result's, then the others by area."""
     path: tuple[Point, ...] = field(repr=False)
-    """The search's. It left the plane, so `aside` is its distance from the noise's line."""
+    """The attack's path. It leaves the plane, so `aside` is its distance from the noise's line."""
     along_noise: tuple[Point, ...] = field(repr=False)
-    """Lengths, each with the probability as in a result."""
+    """Pairs of a noise length and the goal's probability there."""
     along_random: tuple[Point, ...] = field(repr=False)
     searched: bool
     """Whether the whole reach has been searched for the crossing."""
@@ -107,7 +107,7 @@ class Plane:
 
     @property
     def message(self) -> str:
-        """The measured point. Empty until it is known."""
+        """The sentences on how much random noise changes the label. Empty until it is measured."""
         sentences = self._crossing_sentence(), self._tie_sentence(), *self.caveats
         return " ".join(filter(None, sentences)) if self.searched else ""
 

@@ -10,7 +10,7 @@ from advnoise.reports.sentences import percent, probability_title
 
 
 def probability_heading(aim: Aim) -> str:
-    """Says whose probability a run's is."""
+    """The heading for a run's probability, which names the target or the true label."""
     if aim.true_label:
         return f"Probability of anything but {aim.true_label.name}"
     return probability_title(aim.target.name if aim.target else None)

@@ -29,7 +29,7 @@ from advnoise.ui.server.worker import Worker
 _PROXIES_OF_A_SPACE = "127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 
 _running = contextlib.ExitStack()
-"""Gradio has one folder of files for a whole process, and so a process has one app."""
+"""Closes the running app. A process has only one, since Gradio's file folder is process-wide."""
 atexit.register(_running.close)
 
 
@@ -53,7 +53,7 @@ def launch(
     menu = Menu(model)
     block = not ipython_check() if block is None else block
     if block and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the files go
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that cleanup runs
     _running.close()
     with contextlib.ExitStack() as starting:
 
@@ -96,23 +96,23 @@ def launch(
 
 
 def free_port() -> int:
-    """Gradio would take port 0 for its own address."""
+    """A port that the OS assigns. Given port 0, Gradio would put 0 in its own URL."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
 def _set_up_process() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    # Or Gradio tabulates its timings with pandas after every event, for a page that is off.
+    # Otherwise Gradio runs pandas after every event, for a monitoring page that is turned off.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
-    if os.environ.get("SPACE_ID"):  # or all visitors would have the proxy's address, and one share
+    if os.environ.get("SPACE_ID"):  # otherwise all visitors share the proxy's IP and one quota
         os.environ.setdefault("FORWARDED_ALLOW_IPS", _PROXIES_OF_A_SPACE)
 
 
 def _load_engine(site: Site) -> None:
-    """On the caller's thread, whose own imports then cannot cross the engine's."""
+    """Import torch on the caller's thread, so that the caller's own imports cannot race with it."""
     usual = sys.getswitchinterval()
-    sys.setswitchinterval(usual / 25)  # or the server waits that long after each read and write
+    sys.setswitchinterval(usual / 25)  # the server waits this long for the GIL after each I/O call
     try:
         site.menu.load()
     except BaseException:
@@ -125,5 +125,5 @@ def _load_engine(site: Site) -> None:
 
 def _warm_up(site: Site) -> None:
     model = site.menu.model(site.menu.first)
-    with contextlib.suppress(InputError):  # the first visitor to ask for the model is told
+    with contextlib.suppress(InputError):  # shown later, to the first visitor who needs it
         list(site.watch(tasks.warm_up(model), Client(), [model]))

@@ -33,7 +33,10 @@ class Lattice:
         self.logits[node], self.tops[node] = logits, top_class(logits)
 
     def halving(self, stride: int, bordering: Collection[int] | None = None) -> list[Node]:
-        """The nodes that halve each cell whose samples disagree, or only those `bordering` some."""
+        """The nodes that subdivide each cell of mixed classes, one of which is in `bordering`.
+
+        Without `bordering`, every mixed cell is subdivided.
+        """
         wanted: dict[Node, None] = {}
         for row, column in itertools.product(range(0, SIDE, stride), repeat=2):
             inside = itertools.product(
@@ -59,7 +62,11 @@ class Lattice:
 
 
 def _behind_the_top(logits: Tensor, classes: Sequence[int]) -> Tensor:
-    """No answer has no logit. It is 1 behind where there is an answer, and 1 ahead elsewhere."""
+    """Each class's logit minus the top one.
+
+    NO_CLASS (a NaN answer) has no logit, so it trails by 1 where the model answers, and otherwise
+    leads by 1.
+    """
     unanswered = torch.tensor(classes) == NO_CLASS
     if top_class(logits) == NO_CLASS:
         return unanswered.float() - 1

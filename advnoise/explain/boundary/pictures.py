@@ -23,7 +23,7 @@ class Pictures:
     def __init__(self, photo: Image.Image, noise: Perturbation, seed: int) -> None:
         self.photo, self._noise = photo, noise
         self.length = self._length(noise)
-        """The noise's, in the real picture."""
+        """The L2 norm of the attack's noise in the real picture."""
         if not self.length:
             raise InputError("No noise was added to this photo, so there is no direction to draw.")
         self._along = axis = noise.levels.astype(np.float32, order="C")
@@ -54,7 +54,7 @@ class Pictures:
         return distance(self.photo, noise.add_to(self.photo), noise.box(self.photo.size))[0]
 
     def _estimated_ratios(self) -> np.ndarray:
-        """What is left of each amplitude after rounding and clipping, on a sample of the cells."""
+        """Each amplitude's L2 over the attack's, after rounding and clipping, on sampled cells."""
         rows, columns, channels = self._random.shape
         box = left, top, right, bottom = self._noise.box(self.photo.size)
         cells = np.asarray(self.photo.resize((columns, rows), Image.Resampling.NEAREST, box))

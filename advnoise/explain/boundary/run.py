@@ -28,7 +28,7 @@ from advnoise.search.result import Result
 from advnoise.settings import Setting
 
 SAME_PROBABILITY = 0.05
-"""A model that differs from the result's by more is another. A service's answers may jitter."""
+"""A probability further than this from the result's means the wrong model. Services may jitter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def planes(
     member: int = 0,
     seed: int = 0,
 ) -> Iterator[Plane]:
-    """Coarse to fine."""
+    """Yield the plane for one member of the classifier, at finer and finer resolution."""
     other = InputError(f"This result was made with {_names(report)}. Give that as model=.")
     if [each.name for each in classifier.members] != [each.model for each in report.models]:
         raise other

@@ -1,4 +1,4 @@
-"""How a model looks at a picture: the real function, and a linear estimate of it for gradients."""
+"""A model's preprocessing: the real function, and a linear estimate of it for gradients."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

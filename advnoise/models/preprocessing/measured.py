@@ -17,7 +17,7 @@ from advnoise.models.randomness import is_random
 
 TEST_SIZES = (611, 433), (389, 517)
 MOST_ERROR = 0.25
-"""Of the estimate on a speckled picture, as a share of the speckle. More misleads the search."""
+"""The linear estimate's largest error on a noise image, relative to that noise's spread."""
 MOST_INPUT_PIXELS = 1024**2
 
 
@@ -27,7 +27,7 @@ class Transform:
 
     function: Callable[[Any], Any]
     mode: str = "RGB"
-    """Of the pictures that it expects. Data sets of grey pictures hand out "L"."""
+    """The PIL mode that the function expects. Greyscale data sets give it "L"."""
 
     def __call__(self, picture: Image.Image, prepare: Callable[[Any], Any] | None = None) -> Tensor:
         copy = picture.convert(self.mode)  # the function may change what it is given
@@ -120,7 +120,7 @@ class Measured(Preprocessing):
         return found
 
     def _error(self, speckle: Image.Image) -> float:
-        """How far the estimate of what the speckle adds to black is from the truth."""
+        """The estimate's relative error on a noise image, less the output for a black one."""
         rows, columns = (
             taps.matrix(range(length), 1).to_dense()
             for taps, length in zip(self.taps(speckle.size), speckle.size[::-1], strict=True)
@@ -145,7 +145,7 @@ def _centre(model_input: Tensor) -> Tensor:
 
 
 def _speckle(size: Size) -> Image.Image:
-    """Random at every scale, so that some is left however small it is made."""
+    """A test image with noise at several scales, so that some survives any downscaling."""
     generator = np.random.default_rng(0)
     layers = [
         Image.fromarray(generator.integers(0, 256, (*shape, 3), np.uint8)).resize(

@@ -12,13 +12,13 @@ from torch import Tensor
 from advnoise.models.preprocessing.resampling import Axis, Size
 
 RISE = 127
-"""Levels along each axis. Both rise in one picture, where each dithers the other's rounding."""
+"""A ramp's rise in levels. One picture holds both ramps, so each dithers the other's rounding."""
 WELL_COVERED = 0.5
 """A crop of a smaller share of an axis is measured again, with the ramp on that part alone."""
 EDGE = 0.06
 """The share of outputs at either end that is left out, since filters bend a ramp there."""
 MOST_MISS = 0.7
-"""In levels. A ramp that is bent further was not only resized."""
+"""The largest fitting error, in levels. Beyond it the function does more than resize."""
 
 Span = tuple[float, float]
 
@@ -57,7 +57,7 @@ def _measured(
 
 
 def _fitted(differences: np.ndarray, outputs: np.ndarray, span: Span, length: int) -> Axis | None:
-    """The whole numbers that best explain where these outputs look."""
+    """Fit the resized length and the crop offset to the measured ramp. None if none fits."""
     trim = max(round(EDGE * len(outputs)), 1)
     outputs, pixels_a_level = outputs[trim:-trim], (span[1] - span[0]) / RISE
     places = span[0] + (differences[outputs] + RISE) / 2 * pixels_a_level

@@ -64,9 +64,9 @@ class Taps:
 
 @functools.lru_cache(16)
 def taps(axis: Axis, filter: str) -> Taps:
-    """The library's own weights, read off by resizing combs.
+    """The library's exact resize weights, measured by resizing combs of impulses.
 
-    Their teeth are so far apart that each output sees just one tooth of each.
+    The impulses are so far apart that each output pixel sees only one from each comb.
     """
     ratio = axis.length / axis.resized
     reach = math.ceil(3 * max(ratio, 1)) + 1  # of the widest filter, Lanczos

@@ -19,12 +19,12 @@ def fetching(name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception as error:  # the Hub's client, the file system and each library have their own
+    except Exception as error:  # the Hub's client, the OS and each library raise their own types
         raise InputError(_explained(name, error)) from error
 
 
 def _explained(name: str, error: BaseException) -> str:
-    """Each library wraps the Hub's answer in errors of its own."""
+    """A message for a failed download. The Hub's error may be anywhere in the chain of causes."""
     causes = list(_chain(error))
     statuses = {cause.response.status_code for cause in causes if isinstance(cause, HfHubHTTPError)}
     if any(isinstance(cause, GatedRepoError) for cause in causes):

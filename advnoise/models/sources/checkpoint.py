@@ -32,7 +32,7 @@ LEGACY = (
 def load(
     architecture: str, path: Path, labels: Names, device: str | None, given: dict[str, Any]
 ) -> Classifier:
-    """A checkpoint does not say how it is shown pictures, so a run must hold in each usual way.
+    """Load a checkpoint. It does not record its preprocessing, so runs must fool each usual one.
 
     `given` is what the user knows of its size, mean and std.
     """
@@ -59,7 +59,7 @@ def load(
 
 
 def _weights(path: Path) -> tuple[str, dict[str, Tensor]]:
-    """The key that they lie under, and the weights."""
+    """The checkpoint's key for its state dict, if it has one, and the state dict."""
     if not path.is_file():
         raise InputError(f'The weights "{path}" do not exist.')
     try:
@@ -86,7 +86,7 @@ def _weights(path: Path) -> tuple[str, dict[str, Tensor]]:
 
 
 def _is_legacy(path: Path) -> bool:
-    """Such a file begins with a magic number, as a pickle."""
+    """Whether the file is from before torch 1.6, and so begins with a pickled magic number."""
     with path.open("rb") as file:
         return pickle.encode_long(torch.serialization.MAGIC_NUMBER) in file.read(32)
 
@@ -118,7 +118,7 @@ def _fitted(
 
 
 def _without_prefix(weights: dict[str, Tensor], first: str) -> dict[str, Tensor]:
-    """DataParallel, torch.compile and Lightning put something before every name."""
+    """Strip the prefix that DataParallel, torch.compile or Lightning adds to every name."""
     prefixes = (name.removesuffix(first) for name in weights if f".{name}".endswith(f".{first}"))
     prefix = min(prefixes, key=len, default="")
     return {name.removeprefix(prefix): v for name, v in weights.items() if name.startswith(prefix)}

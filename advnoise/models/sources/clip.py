@@ -97,7 +97,7 @@ class _Similarity(nn.Module):
 
 
 class _Texts:
-    """Embeddings as long as CLIP's logit scale, so that a product with a picture's is a logit."""
+    """Text embeddings times CLIP's logit scale: a dot product with a picture's gives a logit."""
 
     def __init__(self, model: Any, tokenize: Any) -> None:
         self._model, self._tokenize = model.eval().requires_grad_(False), tokenize
@@ -115,7 +115,7 @@ class _Texts:
         return self._model.logit_scale.exp() * embeddings
 
     def cached(self, texts: Sequence[str]) -> Tensor:
-        """Kept beside the Hub's downloads, under a name that holds all that they depend on."""
+        """Embeddings cached on disk, under a hash of the weights, the prompt and the texts."""
         weights = self._model.text_projection.sum().item()
         key = hashlib.sha256(json.dumps([f"{weights:.4g}", PROMPT, texts]).encode()).hexdigest()
         name = f"{key[:32]}.npy"

@@ -52,7 +52,7 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
 
 @contextmanager
 def _as_only_argument(file: str) -> Iterator[None]:
-    """A script may parse arguments of its own, and would refuse ours."""
+    """Hide our command line from the script, which may parse arguments of its own."""
     ours, sys.argv = sys.argv, [file]
     try:
         yield
@@ -61,7 +61,7 @@ def _as_only_argument(file: str) -> Iterator[None]:
 
 
 def _run(path: Path) -> dict[str, Any]:
-    """As an import does, so that its `__main__` part is left out and its neighbours are found."""
+    """Import the file, which skips its `__main__` block and lets it import files beside it."""
     spec: Any = importlib.util.spec_from_file_location(f"advnoise_script_{path.stem}", path)
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.resolve().parent))

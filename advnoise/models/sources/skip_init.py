@@ -1,4 +1,4 @@
-"""Building a network without drawing the random weights that its own are about to replace."""
+"""Skips the random initialisation of parameters that pretrained weights will replace."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ _FILLS = {"uniform_", "normal_", "kaiming_uniform_", "kaiming_normal_", "trunc_n
 
 
 class SkipInit(TorchFunctionMode):
-    """Holds on this thread only. Buffers are filled as usual, since a file may not have them."""
+    """Applies to this thread only. Buffers are still initialised, as a checkpoint may lack them."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

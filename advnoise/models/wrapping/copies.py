@@ -1,4 +1,4 @@
-"""A frozen copy of a torch module, as people write, compile, prune and go on training them."""
+"""Frozen copies of a user's module, which may be compiled, pruned or still in training."""
 
 import contextlib
 
@@ -35,7 +35,7 @@ class Original:
         self._layout = self._current_layout()
 
     def differs_from(self, copy: nn.Module) -> bool:
-        """By the values, since an update through `.data` leaves no other trace."""
+        """Compare the weights' values, since an update through `.data` leaves no other trace."""
         own, copied = tensors(self.module), tensors(copy)
         if self._current_layout() != self._layout or len(own) != len(copied):
             return True
@@ -51,7 +51,7 @@ def tensors(module: nn.Module) -> list[Tensor]:
 
 
 def plain_attributes(layer: nn.Module) -> list[tuple[str, object]]:
-    """Its numbers and texts, but for the mode: a copy is always in eval mode."""
+    """The layer's numbers and strings, except `training`: a copy is always in eval mode."""
     return [
         (name, value)
         for name, value in sorted(vars(layer).items())

@@ -57,7 +57,7 @@ def assumption(preprocess: Preprocessing) -> str:
 
 @contextmanager
 def explained(batch: Tensor, usual: tuple[int, ...] = ()) -> Iterator[None]:
-    """Whatever the user's module raises, with the shape that it was given and its `usual` one."""
+    """Add the batch's shape, and the `usual` one, to any error from the user's module."""
     try:
         yield
     except InputError:

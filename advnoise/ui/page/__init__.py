@@ -1,1 +1,1 @@
-"""What visitors see and touch."""
+"""The page's components and event handlers."""

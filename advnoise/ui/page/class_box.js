@@ -1,4 +1,4 @@
-// A text box that lists what the server's own search finds. Whatever is left in it is the choice.
+// A combobox whose matches come from the server. The text left in it is the choice.
 
 advnoise.classBox = (element, server, name, optional) => {
   const input = element.querySelector("input");

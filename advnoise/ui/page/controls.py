@@ -1,4 +1,4 @@
-"""The column of settings. Each control is one call, which names it and says what it shows.
+"""The column of settings. Each control is declared by one call to `Wiring.control`.
 
 A control that is named after one of `Options`' fields is handed to the run as that option.
 """
@@ -39,7 +39,7 @@ def build_main(wiring: Wiring) -> None:
         models = _models(wiring)
         wiring.control("model", menu, lambda f: {"value": f.model}, choices=models, label="Model")
         wiring.control("method", menu, _method, label="Method", **FOR_A_RUN)
-    slider = partial(gr.Slider, buttons=[], interactive=True)  # its own reset knows one default
+    slider = partial(gr.Slider, buttons=[], interactive=True)  # no reset: the defaults vary
     for name in settings_by_name():
         wiring.control(name, slider, partial(_setting, name), per_method=True, **FOR_A_RUN)
         if name == "iterations":
@@ -102,7 +102,7 @@ def _setting(name: str, form: Form) -> dict[str, Any]:
         idle = {"visible": name == "iterations" and not form.method.limit, "interactive": False}
         return _slider(other, other.slider[0]) | idle
     value = own[name].default
-    with contextlib.suppress(InputError):  # a half-typed number, which the run will explain
+    with contextlib.suppress(InputError):  # a half-typed number; the run reports the error
         value = form.method.checked(survive, form.settings)[name]
     return _slider(own[name], form.settings.get(name, value)) | {
         "visible": True,

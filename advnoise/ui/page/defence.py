@@ -75,7 +75,8 @@ class Defence:
 
     def _answer(self, state_json: str, http: gr.Request) -> Iterator[Any]:
         visitor, form = self._wiring.visitors.receive(state_json, http)
-        # The price is the digit's whatever the budget, so it stays while the slider is dragged.
+        # The least fooling budget does not depend on the slider, so it stays on screen during a
+        # drag.
         if visitor.jobs.get("digit-price") != _digit_and_label(form):
             visitor.jobs.pop("digit-price", None)
             yield {self._price: markup.notice("Attacking both models…", "busy")}
@@ -95,12 +96,12 @@ class Defence:
             yield {self._price: markup.notice(str(error)), self._attempts: ""}
 
     def _run(self, visitor: Visitor, form: Form, task: tasks.Task, *arguments: Any) -> Any:
-        """Yields what it waits for, and returns the task's events."""
+        """Run a task. Yields a notice while it is queued, and returns its events."""
         found: list[Any] = []
         with closing(visitor.start(task, *arguments, models=[])) as ticks:
             for number, (events, waiting) in enumerate(ticks):
                 found += events
-                # A quick answer is shown even so, which keeps the pictures moving during a drag.
+                # Never cancel on the first tick, so that pictures update during a drag.
                 if number and _digit_and_budget(visitor.latest) != _digit_and_budget(form):
                     raise _Superseded
                 if waiting:
@@ -127,7 +128,7 @@ def _digit(form: Form) -> str:
 
 
 def _label(form: Form) -> int | None:
-    """What the visitor says that they drew, if they have corrected the guess."""
+    """The label that the visitor gave their drawing, if they corrected the models' guess."""
     said = form.state.choices.get("digit_label")
     return said if isinstance(said, int) and 0 <= said <= 9 else None
 

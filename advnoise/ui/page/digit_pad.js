@@ -1,7 +1,7 @@
 // Picks a digit, or takes one that is drawn with a mouse, a pen or a finger.
 
-// Until the tab is opened nobody has asked, though a reload sets its controls again.
-// It may be opened before Gradio has drawn the pad.
+// No attack starts until the tab is opened, even though a reload sets its controls.
+// The tab may be opened before Gradio has drawn the pad.
 advnoise.defence = {
   attack() {
     if (this.opened && navigator.onLine) this.trigger?.("submit");
@@ -45,7 +45,7 @@ advnoise.digitPad = (element, trigger, mostPoints) => {
     if (value !== recorded) show(JSON.parse((recorded = value)));
   });
   function record() {
-    advnoise.choose("digit_label", "", { asks: false }); // another drawing, another guess
+    advnoise.choose("digit_label", "", { asks: false }); // a new drawing has no label yet
     advnoise.defence.choose("digit", (recorded = JSON.stringify(digit)));
   }
 

@@ -1,4 +1,4 @@
-"""The answer to what the visitor asks: one run, live, replaced whenever they ask again."""
+"""The Explore tab's handlers. They stream one run, which any newer request replaces."""
 
 import json
 import shutil
@@ -29,7 +29,7 @@ SETTLE_SECONDS = 0.15
 STOPPED = "Stopped before the goal was reached."
 NOT_THE_SAME = "  # This will not give the same file: it runs on, past where you stopped."
 ON_EVERY_TAB = "scene"
-"""Marks what is said of the photo or the target, which every tab that uses those shows."""
+"""The CSS class of messages about the photo or target, which every tab that uses them shows."""
 TRY_CLIP = markup.action("Try CLIP, which takes any words", f"advnoise.set('model', '{CLIP}')")
 
 
@@ -42,7 +42,7 @@ class Explore:
             wiring.submitted,
             self._answer,
             [*screen.parts, self._picked],
-            trigger_mode="always_last",  # it starts once the answer before has given way
+            trigger_mode="always_last",  # a new request starts when the last handler returns
             # Gradio's progress clock redraws sixty times a second, even hidden: give it no place.
             show_progress_on=gr.HTML(visible=False),
             **PRIVATE,
@@ -83,7 +83,7 @@ class Explore:
             visitor.answering &= visitor.answered != asked_at
 
     def _steps(self, visitor: Visitor, form: Form) -> Generator[Updates, None, None]:
-        """Updates of the screen, which are held back until there is something to say with them."""
+        """Screen updates. `_answer` buffers them until one includes a status message."""
         screen, state = self._screen, form.state
         if not (state.photo.source or state.photo.problem):
             yield screen.say(f'Uploading "{state.photo.name}"…', f"busy {ON_EVERY_TAB}")
@@ -129,7 +129,7 @@ class Explore:
         return markup.photo_alone(preview, form.state.photo.name)
 
     def _await_labels(self, visitor: Visitor, form: Form) -> Iterator[Updates]:
-        """Once they are there, the browser has its controls filled in again."""
+        """Wait for the model's labels, then have the browser refresh its controls."""
         while not form.has_labels:
             yield self._screen.say(f"Loading {form.model}…", "busy")
             time.sleep(TICK_SECONDS)
@@ -138,7 +138,7 @@ class Explore:
             yield {self._picked: json.dumps([form.state.asked_at, None])}
 
     def _pick_target(self, visitor: Visitor, form: Form, shortcut: str) -> Iterator[Updates]:
-        """The browser makes the class its target, and asks again."""
+        """Resolve a target shortcut. The browser then sets that target and submits again."""
         say, model = self._screen.say, form.site.menu.model(form.model)
         doing = f"Choosing a target ({shortcut})…"
         yield say(doing, "busy")
@@ -168,11 +168,11 @@ class Explore:
                             history.append(event.record)
                             doing, verified = _progress(event, request), bool(event.verified_l2)
                         else:
-                            yield {}  # a run that was replaced just now gets no number
+                            yield {}  # lets `_answer` drop a run that was just replaced
                             yield self._finish(visitor, form, request, event, note)
                             return
                     if visitor.stopped_since(form.state.asked_at):
-                        if not verified:  # so there is nothing to wait for
+                        if not verified:  # there is no result to wait for
                             break
                         (folder / tasks.STOP_FILE).touch()
                     updates = screen.say((waiting or doing) + note, "busy running")

@@ -1,4 +1,4 @@
-"""What can be asked of the result on screen: Grad-CAM, a figure, whether it holds, and why."""
+"""The panels that use the current result: Grad-CAM, figure, robustness check and boundary."""
 
 import time
 from collections.abc import Callable, Sequence

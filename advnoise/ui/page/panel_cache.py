@@ -1,4 +1,4 @@
-"""What a visitor's panels have shown, kept for when the same is asked again or the page reloads."""
+"""A visitor's recent panel outputs, shown again after a reload or when the inputs come back."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,13 +17,13 @@ class PanelOutput:
 @dataclass
 class PanelCache:
     by_panel: dict[str, dict[str, PanelOutput]] = field(default_factory=dict)
-    """And then by subject. The inner ones are replaced and never changed, so copies share them."""
+    """By panel, then by key. Inner dicts are replaced, never mutated, so caches can share them."""
 
     def get(self, panel: str, subject: str) -> PanelOutput | None:
         return self.by_panel.get(panel, {}).get(subject)
 
     def put(self, panel: str, subject: str, output: PanelOutput) -> None:
-        """Unfinished work never takes the place of finished work."""
+        """Store an output, unless it is unfinished and would replace a finished one."""
         if (kept := self.get(panel, subject)) and kept.finished and not output.finished:
             return
         others = [each for each in self.by_panel.get(panel, {}).items() if each[0] != subject]

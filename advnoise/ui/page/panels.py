@@ -26,18 +26,18 @@ GONE = markup.notice(f"What was here is gone. {WHY_GONE} Make it again.", "bad")
 
 @dataclass
 class Panel:
-    """It shows the work that was done on its subject, and so follows when that changes."""
+    """A button with its job and its output. The output is cached by `subject`."""
 
     wiring: Wiring
     name: str
     start: Callable[[Visitor, Form], Ticks]
     draw: Callable[[Visitor, list[Any]], str]
-    """From the events so far."""
+    """Renders the job's events so far as HTML."""
     subject: Callable[[Form], object]
     gradient_work: str = ""
-    """What it does, if it cannot do that without the model's gradients."""
+    """The name of its work, if that needs gradients. It is then disabled for a black box."""
     handles_stop: bool = False
-    """Whether the job heeds Stop itself, and so is watched to its end."""
+    """Whether the job reacts to Stop itself, and must then be watched until it ends."""
 
     def button(self, label: str, **looks: Any) -> None:
         name = f"run-{self.name}"
@@ -102,7 +102,7 @@ class Panel:
                         break
                     if any(events):
                         drawn = markup.work(note + self.draw(visitor, found)) if found else ""
-                        if found:  # a reload can end this at any moment
+                        if found:  # cached now, since a reload can end this handler
                             partial = PanelOutput(STOPPED + drawn, found[-1], finished=False)
                             form.cache.put(self.name, key, partial)
                     if visitor.stopped_since(form.state.clock) and not self.handles_stop:

@@ -1,4 +1,4 @@
-"""The parts of the first screen, and what they show before, during and after a run."""
+"""The Explore tab's components, and what they show before, during and after a run."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -81,7 +81,7 @@ class Screen:
         return dict(zip((self.chance, self.distance), plots, strict=True))
 
     def after_run(self, visitor: Visitor, run: Run) -> Updates:
-        """`run` is the newest of the visitor's past."""
+        """Show a finished run, which must be the last entry of `visitor.past`."""
         report, last, (*past, (number, _)) = run.report, run.report.iterations, visitor.past
         path = str(tasks.result_path(run.request, run.folder)) if report.success else None
         updates = self.plots(past, number, run.request, report.history)

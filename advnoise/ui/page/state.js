@@ -1,10 +1,10 @@
-// The one record of what the visitor has asked for: state.py has its fields, and what follows.
-// Controls write to it, and it goes to the server whole. Only a reply to its newest state is shown.
+// The page's state: all that the visitor has chosen. PageState in state.py documents its fields.
+// Controls write to it, and each event sends all of it. Replies to an older state are ignored.
 
 const advnoise = (window.advnoise = {});
 {
   const KEY = "advnoise-asked";
-  let state; // the record
+  let state; // a PageState
   let shown; // each control's properties, as they are on screen
   let components; // the names of those that Gradio draws
   const scripted = {}; // how to draw the others
@@ -58,7 +58,7 @@ const advnoise = (window.advnoise = {});
       return { __type__: "update", ...Object.fromEntries(changed) };
     });
 
-  // The next load says so if the server cannot bring this work back.
+  // Note which parts have output, so that the next load can say if the server has lost it.
   addEventListener("pagehide", () => {
     if (state?.page !== state?.earlier_page || !shown) return;
     const html = (id) => document.getElementById(id)?.innerHTML ?? sent[id] ?? "";
@@ -89,7 +89,7 @@ const advnoise = (window.advnoise = {});
       if (shown) draw(shown[name]);
     },
 
-    // A control also reports the values that `show` gives it, which are nobody's choice.
+    // Gradio also fires change events for values that `show` sets. Those are not recorded.
     choose(name, value, { perMethod = false, asks = true } = {}) {
       value ??= ""; // an emptied number
       if (!shown) return;
@@ -101,7 +101,7 @@ const advnoise = (window.advnoise = {});
       asks ? ask("change") : act();
     },
 
-    // A choice made elsewhere than in its control, which then follows.
+    // Record a choice that was made outside its control. The control is then updated.
     set: (name, value) => ask("change", { choices: { ...state.choices, [name]: value } }),
 
     show(reply) {
@@ -141,7 +141,7 @@ const advnoise = (window.advnoise = {});
     stop: () => act({ stopped_at: state.clock + 1, shortcut: null }),
     shortcut: (name) => ask("change", { shortcut: name }),
 
-    // The server has named the class that a shortcut stands for or, with null, has learnt the labels.
+    // The server sends the class for a shortcut, or null once a model's labels are known.
     picked(reply) {
       const [askedAt, target] = JSON.parse(reply || "[]");
       if (askedAt !== state.asked_at) return;

@@ -1,8 +1,8 @@
-"""The one record of what a visitor has asked for, and what follows from it.
+"""The page's state, and the controls' values and the request that are derived from it.
 
-The browser keeps the record (state.js) and sends all of it with every event, so the server needs
-no memory to answer. It holds only what the visitor chose: everything else is a default, which
-follows their choices.
+The browser owns the state (state.js) and sends all of it with every event, so the server can answer
+without a session. It holds only what the visitor chose. Defaults are filled in by `Form`, since
+they depend on those choices.
 """
 
 import contextlib
@@ -37,34 +37,34 @@ class Photo:
     source: str | None = f"example:{FIRST_EXAMPLE.stem}"
     """An example, or an upload's path on the server. None until the upload has arrived."""
     problem: str = ""
-    """Why it never will."""
+    """The error message, if the upload failed."""
 
 
 @dataclass(frozen=True)
 class PageState:
     clock: int = 0
-    """Counts the visitor's actions. Only the browser knows their true order."""
+    """Counts the visitor's actions, since events can reach the server out of order."""
     asked_at: int = 0
-    """The last one that called for a new answer."""
+    """The clock at the last action that needs a new answer on the Explore tab."""
     question: int = 0
-    """The same, but a reload keeps it, since it asks nothing new."""
+    """Like `asked_at`, but unchanged by a reload, which asks for nothing new."""
     stopped_at: int = 0
     reason: str = "load"
-    """For that answer: load, change or run."""
+    """What that action was: load, change or run."""
     photo: Photo = Photo()
     shortcut: str | None = None
-    """A way to choose the target, while the server has yet to name it."""
+    """The target shortcut that was pressed, until the server has turned it into a class."""
     choices: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
     """By the control's name. Each method has settings of its own, such as "pgd/radius"."""
     comparing: bool = False
-    """Whether the open tab is Compare, where the chosen method has no say."""
+    """Whether the Compare tab is open. It ignores the chosen method."""
     page: str = ""
     earlier_page: str = ""
-    """Secrets of this load of the page, and of the last one that the server answered."""
+    """Secret ids of this page load, and of the last load that the server answered."""
     showing: dict[str, str] = field(default_factory=dict)
-    """Each panel's subject, as far as this load has been told."""
+    """By panel, the cache key of what it shows. Empty until the server first replies."""
     showed: list[str] = field(default_factory=list)
-    """The parts that held work when the page was last left, and "run" if one was under way."""
+    """The ids of the parts that had output when the page was left, and "run" if one was running."""
 
     @classmethod
     def from_json(cls, state_json: str) -> Self:
@@ -73,7 +73,7 @@ class PageState:
 
 @dataclass(frozen=True)
 class Form:
-    """The record with its defaults filled in. Both the controls and the run are read from this."""
+    """A `PageState` with its defaults filled in. Both the controls and the run are read from it."""
 
     state: PageState
     site: Site
@@ -100,7 +100,7 @@ class Form:
 
     @property
     def methods(self) -> list[str]:
-        """Those that can attack its models, the default first."""
+        """The methods that can attack the chosen models, the default first."""
         return able_methods(False, gradients=False) if self.has_black_box else list(METHODS)
 
     def choosing(self, **choices: str) -> Self:
@@ -108,7 +108,7 @@ class Form:
 
     @property
     def has_labels(self) -> bool:
-        """An owner's model may tell them only once it is loaded."""
+        """False while a model that was given to `launch` is loading and its labels are unknown."""
         return self.site.menu.has_labels(self.model)
 
     @property
@@ -139,7 +139,7 @@ class Form:
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        """Those chosen that apply to the method. The rest are kept for when they do again."""
+        """The chosen options that apply to the method. The others stay in the state, unused."""
         choices = self.state.choices
         options: dict[str, Any] = {name: choices[name] for name in RULES if name in choices}
         options |= {"method": self.method.name, "keep_going": choices.get("stop_early") is False}
@@ -148,11 +148,11 @@ class Form:
 
     @property
     def survive(self) -> bool | str:
-        """As chosen, whatever the method."""
+        """The chosen survival level, even if the method does not support it."""
         return not self.has_black_box and SURVIVE.get(str(self.state.choices.get("survive")), False)
 
     def study_options(self, names: Iterable[str]) -> dict[str, Any]:
-        """Those that are not at their defaults, for work that chooses its own methods."""
+        """Of these options, the ones that the visitor changed. Studies pick their own methods."""
         usual = Options.checked(self.targeted).to_dict()
         chosen = self.options | {"survive": self.survive}
         return {
@@ -161,7 +161,7 @@ class Form:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """The method's own, as far as chosen."""
+        """The settings that the visitor chose for the current method."""
         own = self.method.settings_for(self.options["survive"])
         chosen = {name: self.state.choices.get(f"{self.method.name}/{name}") for name in own}
         if "iterations" in own and chosen["iterations"] == own["iterations"].default:
@@ -170,7 +170,7 @@ class Form:
 
     @property
     def attack_inputs(self) -> tuple[object, ...]:
-        """What is to be turned into what."""
+        """The photo, the models and the goal."""
         return self.state.photo, self.model, *self.also, self.target, self.true_label
 
     def photo(self) -> Path:
@@ -182,7 +182,7 @@ class Form:
         raise photo_gone(photo.name)
 
     def request(self, only: dict[str, Any] | None = None) -> Request:
-        """With every option and setting, or `only` these."""
+        """The validated request, with all chosen options and settings or else `only` these."""
         if not self.has_labels:
             raise InputError(f"{self.model} is still loading. Ask again in a moment.")
         asked = self.options | self.settings if only is None else only
@@ -198,13 +198,13 @@ class Form:
         return self.request(only)
 
     def _one_of(self, name: str, offered: Container[str], default: str) -> str:
-        """A record can outlive its server, and the next one may have another menu."""
+        """The choice if it is on offer. After a restart the server may have another menu."""
         chosen = str(self.state.choices.get(name))
         return chosen if chosen in offered else default
 
     def _canonical(self, text: object) -> str:
-        """A class goes by its name, never its number, which means another in the next model."""
-        with contextlib.suppress(InputError):  # left as typed, for the run to explain
+        """The class's name. Its index would mean another class after a change of model."""
+        with contextlib.suppress(InputError):  # kept as typed; the run reports the error
             classes = self.labels.resolve(str(text))
             return self.labels.spelling(classes) if classes else ANY_OTHER
         return str(text)

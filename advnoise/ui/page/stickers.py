@@ -19,7 +19,7 @@ from advnoise.ui.server.worker import Ticks
 
 ABOUT = "Watch the target take shape in the sticker, then find out where on your photo it wins."
 FIRST_X, FIRST_Y = replace(X, default=0.62), replace(Y, default=0.7)
-"""Beside the middle, where most photos have their subject."""
+"""The sticker starts off-centre, since most photos have their subject in the middle."""
 
 
 class Stickers:
@@ -120,7 +120,7 @@ def _draw(_: Visitor, events: list[Any]) -> str:
 
 
 def _inputs(form: Form) -> object:
-    """A sticker is for any photo, so it outlasts a change of that."""
+    """What a sticker depends on. It works on any photo, so changing the photo keeps it."""
     return form.model, form.also, form.target
 
 
@@ -134,7 +134,7 @@ def _geometry(form: Form) -> tuple[float, float, float]:
 
 
 def _place(form: Form) -> dict[str, Any]:
-    """The script asks for a new verdict whenever any of these changes."""
+    """sticker_pad.js has the photo classified again whenever one of these changes."""
     x, y, size = _geometry(form)
     photo = form.state.photo
     return {"value": f"{x:g} {y:g}", "size": size, "photo": [photo.source, photo.problem]}

@@ -1,4 +1,4 @@
-"""What the server remembers of each open page. None of it is needed to answer what is asked."""
+"""Per-tab session data, such as past results. A request can be answered without it."""
 
 import functools
 import shutil
@@ -42,36 +42,36 @@ class Run:
 
     @property
     def is_kept(self) -> bool:
-        """Files go when their hour is up."""
+        """Whether the run's files still exist. They expire within an hour."""
         saved = not self.report.success or tasks.result_path(self.request, self.folder).exists()
         return saved and pictures.are_kept(self.folder)
 
 
 @dataclass
 class Visitor:
-    """It outlives its tab, so it holds paths and never pictures."""
+    """One browser tab's session. It outlives the tab, so it holds paths and never pictures."""
 
     client: Client
     latest: Form
-    """The newest state. A job for an older one looks here to see if it is still wanted."""
+    """The newest state received. Running jobs check it to see if they are still wanted."""
     answered: int = 0
-    """The `asked_at` of what is on screen. 0: whatever is there came from another server."""
+    """The `asked_at` of the answer on screen. 0 if this server has not answered the tab yet."""
     answering: bool = False
     lacked_labels: bool = False
-    """Whether the controls were filled in before the model told its labels."""
+    """Whether the controls were filled in before the model's labels were known."""
     thumbnail: tuple[Path, Path] | None = None
     """A photo and its preview."""
     run: Run | None = None
     """The result on screen."""
     past: list[tuple[int, Run]] = field(default_factory=list)
     jobs: dict[str, object] = field(default_factory=dict)
-    """The one that may draw in each panel."""
+    """By panel, a token of the job that may update it."""
     cache: PanelCache = field(default_factory=PanelCache)
     shared: Run | None = None
-    """A result that a copy of the tab may be showing too."""
+    """A result whose files must be kept, since a duplicate of the tab may be showing it."""
 
     def inherit(self, earlier: Self) -> None:
-        """The work of the same tab before a reload, or of the tab that this one is a copy of."""
+        """Take over the results of this tab before a reload, or of the tab that it duplicates."""
         self.run = self.shared = earlier.shared = earlier.run
         self.past, self.thumbnail = earlier.past, earlier.thumbnail
         self.cache.by_panel |= earlier.cache.by_panel
@@ -98,7 +98,7 @@ class Visitor:
         self.run, self.past = run, [*others, (self.next_number, run)]
 
     def keep_past_like(self, request: Request) -> None:
-        """Earlier runs stay in the plots for as long as they answer the same question."""
+        """Keep in the plots only the last few runs with the same photo, models and goal."""
         question = attrgetter("photo", "models", "aim")
         alike = [entry for entry in self.past if question(entry[1].request) == question(request)]
         self.past = alike[-PAST_RUNS:]
@@ -114,7 +114,7 @@ class Visitor:
 
 
 class Visitors:
-    """Not a gr.State, of which Gradio drops the oldest for every call of the API."""
+    """The session store. gr.State would not do: each API call evicts its oldest session."""
 
     def __init__(self, site: Site) -> None:
         self._site, self._lock = site, threading.Lock()

@@ -50,7 +50,7 @@ def class_box(
     wiring: Wiring, name: str, label: str, properties: Properties, optional: bool = False
 ) -> None:
     def search(query: Any) -> list[tuple[str, str, bool]]:
-        """For a model and a text: what to put in the box, what to list, and whether it is meant."""
+        """Matches for [model, text]: each one's value, its description and if it is preselected."""
         try:
             labels, text = wiring.site.menu.labels(query[0]), str(query[1])[:MAX_TEXT].strip()
         except (InputError, LookupError, TypeError):

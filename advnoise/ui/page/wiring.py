@@ -1,4 +1,4 @@
-"""The Gradio end of the browser's record: how it reaches handlers, and how controls follow it."""
+"""Binds Gradio to the page's state: handlers receive it, and components are derived from it."""
 
 import json
 from collections.abc import Callable
@@ -15,7 +15,7 @@ PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden
 INSTANT: dict[str, Any] = {**PRIVATE, "queue": False, "trigger_mode": "always_last"}
 
 Properties = Callable[[Form], dict[str, Any]]
-"""Gives a component's properties."""
+"""Computes a component's properties from the state."""
 
 
 def in_browser(event: Any, script: str, inputs: Any = None, outputs: Any = None) -> None:
@@ -33,7 +33,7 @@ class Wiring:
         self._state_json = gr.Textbox(visible=False)
         self._trigger = gr.HTML(js_on_load="advnoise.connect(trigger)", elem_id="record")
         self.submitted = self._trigger.submit
-        """The event of a change that calls for a new answer."""
+        """The event that fires when a change needs a new answer on the Explore tab."""
 
     def control(
         self,
@@ -45,7 +45,7 @@ class Wiring:
         asks: bool = True,
         **fixed: Any,
     ) -> Any:
-        """A component that records the visitor's choice as `name`, and shows what follows."""
+        """A two-way binding: like `bind`, and the visitor's input is stored as choice `name`."""
         component = self.bind(name, kind, properties, **fixed)
         self._per_method += [name] * per_method
         how = json.dumps({"perMethod": per_method, "asks": asks})
@@ -55,7 +55,7 @@ class Wiring:
     def bind(
         self, name: str, kind: Callable[..., Any], properties: Properties, **fixed: Any
     ) -> Any:
-        """A component whose properties are set whenever `properties` gives other ones."""
+        """A component that is updated whenever `properties` gives new values."""
         self._properties[name] = properties
         self._components[name] = kind(**fixed | properties(self._first))
         return self._components[name]
@@ -63,7 +63,7 @@ class Wiring:
     def panel(
         self, name: str, subject: Callable[[Form], str], content: Callable[[Form], str]
     ) -> gr.HTML:
-        """HTML that is set only when its subject changes, and is a job's to draw in between."""
+        """HTML that is set only when its `subject` changes. In between, a job streams into it."""
 
         def properties(form: Form) -> dict[str, Any]:
             key = subject(form)
@@ -74,11 +74,11 @@ class Wiring:
         return self.bind(name, gr.HTML, properties, elem_id=name)
 
     def bind_script(self, name: str, properties: Properties) -> None:
-        """The same, for a part of the page that a script draws."""
+        """Like `bind`, for a part of the page that a script draws."""
         self._properties[name] = properties
 
     def handle(self, event: Any, handler: Callable[..., Any], outputs: Any, **how: Any) -> Any:
-        """Call `handler` with the packed record: as one input, it keeps each update cheap."""
+        """Call `handler` with the state as JSON. A single input keeps each update cheap."""
         return event(handler, self._state_json, outputs, js="() => [advnoise.stateJson()]", **how)
 
     def finish(self, blocks: gr.Blocks) -> None:
@@ -95,7 +95,7 @@ class Wiring:
         return json.dumps([form.state.clock, self._shown(form)])
 
     def _shown(self, form: Form) -> dict[str, dict[str, Any]]:
-        """Every method's sliders go along, to change with the method however slow the line is."""
+        """All properties. Every method's sliders are sent, so switching needs no round trip."""
         by_method = {method: form.choosing(method=method) for method in form.methods}
         return {name: properties(form) for name, properties in self._properties.items()} | {
             "subjects": {name: subject(form) for name, subject in self._subjects.items()},

@@ -96,7 +96,7 @@ def lines(
 
 
 def _label_places(curves: Sequence[Curve], frame: Frame) -> dict[int, Point]:
-    """Beside each curve's end. Labels that would overlap stack in the order of those ends."""
+    """Place labels beside the curves' ends, and stack those that would overlap."""
     places: dict[int, Point] = {}
     for number, curve in sorted(enumerate(curves), key=lambda each: -each[1].points[-1][1]):
         a, b = frame.place(*curve.points[-1])
@@ -109,7 +109,7 @@ def _label_places(curves: Sequence[Curve], frame: Frame) -> dict[int, Point]:
 
 
 def legend(labels: Mapping[str, str]) -> str:
-    """From each style to what it stands for."""
+    """A legend. `labels` maps each CSS class to its text."""
     keys = (f'<span class="key {style}">{escape(label)}</span>' for style, label in labels.items())
     return f"<p>{' '.join(keys)}</p>"
 

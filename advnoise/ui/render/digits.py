@@ -74,7 +74,7 @@ def _curves(budget: float) -> str:
 
 
 def prices(least: Mapping[str, float]) -> str:
-    """From the least budget that fooled each model. One that was never fooled is missing."""
+    """Compare the least budgets that fooled the models. One never fooled is not in `least`."""
     plain, robust = (least.get(model) for model in TITLES)
     if misread := [TITLES[model].lower() for model, budget in least.items() if budget == 0]:
         who = "Both models read" if misread[1:] else f"The {misread[0]} model reads"

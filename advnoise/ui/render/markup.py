@@ -30,7 +30,7 @@ def action(label: str, script: str, pressed: bool | None = None) -> str:
 
 
 def work(html: str) -> str:
-    """Marks what a visitor would miss after a reload."""
+    """Mark output, so that state.js can tell after a reload whether any was lost."""
     return f'<div class="work">{html}</div>'
 
 
@@ -64,12 +64,12 @@ def _address(path: Path) -> str:
 
 
 def files_in(html: str) -> list[Path]:
-    """Those that it shows or links to."""
+    """The server's files that this HTML shows or links to."""
     return [Path(unquote(path)) for path in re.findall(f'="{_FILES}([^"]+)', html)]
 
 
 def inline(picture: Image.Image, format: str = "png") -> str:
-    """An address that holds a small picture itself, so that it shows without a request."""
+    """A data URL, so that a small picture shows without a request."""
     return f"data:image/{format};base64,{base64.b64encode(edits.encode(picture, format)).decode()}"
 
 
@@ -109,7 +109,7 @@ def seen_square(size: tuple[int, int], box: Sequence[float]) -> str:
 def result_pictures(
     report: Report, views: tuple[Path, Path, Path], factor: int, at: Record | None
 ) -> str:
-    """The photo with the model's square, a wipe from it to the result, and the noise."""
+    """The photo with the model's crop marked, a before/after slider, and the noise."""
     before, after, noise = views
     width, height = report.size
     square = seen_square(report.size, report.seen_box)

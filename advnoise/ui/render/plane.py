@@ -11,7 +11,7 @@ HEIGHT = 330
 
 
 def both(plane: Plane, named: bool) -> str:
-    """`named`: with its model, for a run on several."""
+    """The map and the curves. With `named` they name the model, for a run on several."""
     model = f"{MENU.get(plane.model, plane.model)}: " * named
     sentence = markup.notice(model + plane.message, "measured") if plane.message else ""
     return sentence + markup.side_by_side(_map(plane, model), _curves(plane))
@@ -37,7 +37,7 @@ def _map(plane: Plane, model: str) -> str:
         frame.axes(planes.ALONG_TITLE, across, height_ticks(*plane.heights))
         + f'<g transform="rotate(-90)">{upright}</g>'
         f'<image {box} preserveAspectRatio="none" href="{markup.inline(plane.picture())}"/>'
-        # The inner picture cuts off a path that leaves the plane's range.
+        # The nested SVG clips a path that leaves the plane's range.
         f'<svg {box} viewBox="{left} {top} {right - left} {bottom - top}" class="path">'
         f"{charts.polyline(path)}{charts.dots(path, 1.5)}{marks}</svg>"
     )

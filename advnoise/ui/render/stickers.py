@@ -1,4 +1,4 @@
-"""A sticker as it forms, and on the visitor's photo. The events are plain data, for any process."""
+"""The sticker tab's events and their HTML. The events are plain data, so they can be pickled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ def _plot(points: Sequence[tuple[int, float]], control: float | None = None) -> 
 
 
 def pad(placement: Placement) -> str:
-    """The same wherever the sticker lies: the browser moves it, without waiting for an answer."""
+    """The photo with the sticker. The browser positions it, so it moves without a round trip."""
     (width, height), (left, top, right, bottom) = placement.size, placement.seen_box
     seen = min(right - left, bottom - top) / width
     square = markup.seen_square(placement.size, placement.seen_box)

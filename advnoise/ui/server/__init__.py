@@ -1,1 +1,1 @@
-"""What all visitors share: the worker, the files, and the guards on both."""
+"""The server's shared parts: the job queue, the file storage and the request limits."""

@@ -1,4 +1,4 @@
-"""Who is asking, as far as a server without logins can tell."""
+"""Identifies a visitor without a login, by IP address and session."""
 
 import contextlib
 import ipaddress
@@ -8,9 +8,9 @@ from typing import Any, Self
 
 @dataclass(frozen=True)
 class Client:
-    """The line and the disk are shared out between networks, then between a network's sessions.
+    """Queue and disk quotas are divided between networks, then between a network's sessions.
 
-    A script can make up sessions, and a whole classroom can have one address: so both count.
+    Neither is enough alone: a script can invent sessions, and a classroom can share one address.
     """
 
     network: str = ""

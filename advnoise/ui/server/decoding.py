@@ -1,7 +1,7 @@
-"""Reading what visitors upload: once, in a child process with caps on time and memory.
+"""Decodes each upload once, in a child process with limits on time and memory.
 
-The pixels, or the refusal, are kept beside the upload. There they count towards the visitor's
-share, and ZeroGPU's forks find them.
+The pixels, or the error message, are stored beside the upload. There they count towards the
+visitor's disk quota, and ZeroGPU's forked processes can read them.
 """
 
 import json
@@ -20,7 +20,7 @@ from advnoise.errors import InputError
 from advnoise.images import decoded
 
 SECONDS, SECONDS_A_MEGABYTE, MOST_SECONDS = 8.0, 1.0, 30.0
-"""A photo that is slow to read for a good reason is a large file."""
+"""The time limit grows with the file's size, since a valid photo is slow only if it is large."""
 MAX_MEMORY_BYTES = 4 * 10**9
 AT_ONCE = 3
 
@@ -36,7 +36,7 @@ serve()
 
 
 class Decoders:
-    """Their processes are kept, since one takes longer to start than to read an ordinary photo."""
+    """A pool of decoder processes. Starting one takes longer than decoding an ordinary photo."""
 
     def __init__(self) -> None:
         self._free = queue.LifoQueue[subprocess.Popen[str] | None]()
@@ -53,7 +53,7 @@ class Decoders:
             self._free.put(None)
 
     def decode(self, upload: Path) -> None:
-        """Make it ready for `decoded.read`, or raise why it cannot be."""
+        """Decode the upload for `decoded.read`, or raise an InputError that says why it failed."""
         refusal = Path(f"{upload}.refusal")
         with filelock.FileLock(f"{upload}.lock"):
             if not refusal.exists():
@@ -88,7 +88,7 @@ def _start() -> subprocess.Popen[str]:
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,  # remarks on visitors' files would fill the log
+        stderr=subprocess.DEVNULL,  # decoders' warnings would fill the log
         text=True,
     )
     if psutil.LINUX:

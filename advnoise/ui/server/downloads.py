@@ -1,4 +1,4 @@
-"""A model's first load, on a thread of its own: a slow Hub then holds up only those who need it."""
+"""Downloads and loads each model on its own thread, so that a slow Hub delays only its users."""
 
 import threading
 import time
@@ -15,22 +15,22 @@ from advnoise.ui.server.menu import MenuModel
 
 LIMIT_SECONDS = 600
 STALL_SECONDS = 45
-"""The most without progress. Over plain HTTP, the Hub's client reports only every 10 MB."""
+"""The longest wait without progress. Over plain HTTP, the Hub's client reports only every 10 MB."""
 
 
 class Download:
     def __init__(self, name: str) -> None:
         self._name, self._title = name, TITLES.get(name, name)
         self._moved: float | None = None
-        """When bytes last came, for as long as more are due."""
+        """When bytes last arrived. None unless a transfer is under way."""
         self._bytes, self._total = 0, 0
         self.loaded, self.failure = False, ""
         threading.Thread(target=self._load, name=f"advnoise-load-{name}", daemon=True).start()
 
     def missing(self, since: float) -> str:
-        """What someone has been waiting for `since` then; nothing once the model is there.
+        """A progress message for a visitor who has waited `since` then. Empty once loaded.
 
-        The limits end their wait and not the transfer, so that a slow line still gets there.
+        A timeout ends the visitor's wait but not the transfer, so a slow download still finishes.
         """
         if self.failure:
             raise InputError(self.failure)
@@ -54,21 +54,21 @@ class Download:
             self.loaded = True
         except InputError as error:
             self.failure = str(error)
-        except Exception as error:  # the Hub's client and the file system each have their own
+        except Exception as error:  # the Hub's client and the file system raise many types
             self.failure = (
                 f"{self._title} could not be downloaded ({type(error).__name__}). "
                 "The first use of a model needs a connection to huggingface.co."
             )
 
     def _fetch(self, weights: tuple[str, str] | None) -> None:
-        """Into the Hub's cache, where loading looks. That fetches any other file itself."""
+        """Download the weights into the Hub's cache. Loading fetches any other file itself."""
         if weights and not huggingface_hub.try_to_load_from_cache(*weights):
             self._moved = time.monotonic()
             huggingface_hub.hf_hub_download(*weights, tqdm_class=_bar(self._count))
             self._moved = None
 
     def _count(self, done: int, total: int) -> None:
-        """Xet has two bars, for the bytes received and those written."""
+        """Keep the larger count: Xet reports both the bytes received and the bytes written."""
         self._bytes, self._total = max(done, self._bytes), max(total, self._total)
         self._moved = time.monotonic()
 
@@ -92,7 +92,7 @@ class Downloads:
         self._lock = threading.Lock()
 
     def start(self, models: Iterable[MenuModel]) -> Callable[[], str]:
-        """Returns a function that says what is still missing, or raises why it will not come."""
+        """Start loading. Returns a function that gives a progress message, or raises on failure."""
         names = [model for model in models if isinstance(model, str)]
         with self._lock:
             for name in names:

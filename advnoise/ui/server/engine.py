@@ -1,4 +1,4 @@
-"""The one way from the page to torch, which takes longer to import than the page to serve."""
+"""The app's only import of torch. It is lazy, so that the page is served before torch loads."""
 
 import atexit
 import importlib
@@ -27,7 +27,7 @@ def work() -> ModuleType:
 
 @contextmanager
 def in_use() -> Iterator[None]:
-    """For a daemon thread's work. Python aborts if it exits while such a thread is in torch."""
+    """Delay exit until this block ends. Python aborts if it exits while a daemon is in torch."""
     with _start_lock:
         _unfinished.add(finished := threading.Event())
     try:
@@ -46,7 +46,7 @@ def _close() -> None:
 
 @dataclass(frozen=True)
 class Task:
-    """Stands for a generator function of `ui/work/`, which is looked up at its first step."""
+    """A generator function of `ui/work/`, by name. It is imported when iteration begins."""
 
     name: str
 

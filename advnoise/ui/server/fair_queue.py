@@ -1,4 +1,4 @@
-"""Whose turn it is. Turns go round the networks, within one round its sessions, then their jobs."""
+"""A round-robin job queue: over networks, then over a network's sessions, then over their jobs."""
 
 import itertools
 from collections import Counter
@@ -10,7 +10,7 @@ from advnoise.ui.server.clients import Client
 MAX_JOBS = 24
 MAX_JOBS_OF_A_SESSION = 6
 MAX_STARTED = (5, 4, 2)
-"""In all, of a network and of a session. A paused job holds its photo and model, so few may."""
+"""Started jobs in total, per network and per session. Few, as each holds a photo and a model."""
 
 
 class Entry:
@@ -19,7 +19,7 @@ class Entry:
 
     @property
     def owners(self) -> tuple[Hashable, ...]:
-        """From the widest to the narrowest."""
+        """The groups that this job counts towards: the server, its network, its session, itself."""
         return None, self.client.network, self.client, self
 
 
@@ -29,12 +29,12 @@ class FairQueue[E: Entry]:
         self._current: E | None = None
         self._clock = itertools.count()
         self._since: dict[Hashable, int] = {}
-        """When each owner came, or last had a whole turn."""
+        """When each owner joined the queue, or last finished a full turn."""
         self._used: dict[Hashable, float] = {}
-        """The part of its next turn that an owner has had, in jobs that ended early."""
+        """The fraction of a turn that each owner has used on jobs that ended early."""
 
     def add(self, entry: E) -> E | None:
-        """In a full line whoever has the most loses their newest entry, which is returned."""
+        """If the queue overflows, evict and return the newest waiting job of its heaviest user."""
         if sum(other.client == entry.client for other in self._entries) >= MAX_JOBS_OF_A_SESSION:
             raise InputError(
                 f"You already have {MAX_JOBS_OF_A_SESSION} jobs on this server, which is one "
@@ -67,7 +67,7 @@ class FairQueue[E: Entry]:
         return None
 
     def end_turn(self, entry: E, share: float = 1) -> None:
-        """Only the `share` of a turn that was used counts, or long jobs would get the most time."""
+        """Charge only the `share` of the turn that was used, or long jobs would get most time."""
         self._current = None
         for owner in entry.owners:
             whole, self._used[owner] = divmod(self._used.get(owner, 0) + min(share, 1), 1)

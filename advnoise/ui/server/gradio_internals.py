@@ -1,4 +1,4 @@
-"""All that we use of Gradio beyond its documented interface, but for its routes and its HTML."""
+"""Our uses of Gradio's undocumented interfaces, apart from its routes and its HTML."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,12 +19,12 @@ class Blocks(gr.Blocks):
 
 
 def is_awaited(blocks: gr.Blocks) -> Callable[[], bool]:
-    """Within a handler: tells whether its caller is still there."""
+    """Call it inside a handler. Returns a function that says if the caller is still connected."""
     call = blocks._queue.event_ids_to_events[LocalContext.event_id.get() or ""]
     return lambda: call.alive
 
 
 def poll_seldom(blocks: gr.Blocks) -> None:
-    """Gradio polls its queue every millisecond, and each time takes a core from the run."""
+    """Slow down Gradio's queue polling, which by default takes CPU time every millisecond."""
     blocks._queue.sleep_when_free = 0.02
     blocks._queue.progress_update_sleep_when_free = 0.5

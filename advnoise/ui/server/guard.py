@@ -1,4 +1,4 @@
-"""Closes what Gradio leaves open: it reads bodies of any size, and fetches any address named."""
+"""Limits requests: by itself Gradio reads bodies of any size, and fetches any URL it is given."""
 
 import json
 import re
@@ -66,13 +66,13 @@ class Guard:
             return
         if route != "queue/join":
             raise HTTPException(403, UPLOAD_IT)
-        # The one kind of refusal whose cause Gradio's Python client shows.
+        # Gradio's Python client shows a message only for validation errors.
         cause = {"__type__": "validate", "is_valid": False, "parameter_name": "photo"}
         raise HTTPException(422, [cause | {"message": UPLOAD_IT}])  # type: ignore[arg-type]
 
 
 def _limited(scope: Scope, receive: Receive, limit: int, refusal: str) -> Request:
-    """The request, with its bytes counted as they come: a body in chunks declares no length."""
+    """The request with a size limit. Bytes are counted, since a chunked body declares no length."""
     count = 0
 
     async def counting() -> Message:

@@ -16,7 +16,7 @@ type MenuModel = str | Classifier
 
 class Menu:
     def __init__(self, added: Model = None) -> None:
-        """A model that has no name to be found by is loaded now, and a named one by `load`."""
+        """Load an `added` script or object now. A model given by name is left to `load`."""
         self.titles, self.first = dict(TITLES), DEFAULT_MODEL
         self._own: Classifier | None = None
         self._own_is_black_box = False
@@ -31,7 +31,7 @@ class Menu:
             self.titles = {self.first: self.first} | self.titles
 
     def load(self) -> None:
-        """The engine and an added model, so that whoever starts the app sees any error."""
+        """Import torch and load the added model, so that whoever starts the app sees any error."""
         try:
             models = engine.work().models
             if self.first not in TITLES:
@@ -41,7 +41,7 @@ class Menu:
             raise
 
     def model(self, key: object) -> MenuModel:
-        """What to give the engine. timm would open any folder or repository that is named."""
+        """The model for a menu key. Others are refused: timm would open any path or repository."""
         if not isinstance(key, str) or key not in self.titles:
             raise InputError(f"Choose a model from the menu: {', '.join(self.titles.values())}.")
         return self._own if self._own and key == self.first else key
@@ -50,7 +50,7 @@ class Menu:
         return bool(known_labels(self.model(key))) or self._first_labels.done()
 
     def labels(self, key: object) -> Labels:
-        """At once, unless only the model can tell them: then this waits for `load`."""
+        """The model's labels. Blocks until `load` ends if only the loaded model knows them."""
         return known_labels(self.model(key)) or self._first_labels.result()
 
     def is_black_box(self, model: MenuModel) -> bool:

@@ -1,4 +1,4 @@
-"""What a visitor asks for, held to the page's limits whatever their browser sent."""
+"""A visitor's attack request, validated on the server against the page's limits."""
 
 import shlex
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def photo_gone(name: str) -> InputError:
 
 
 def loaded_photo(path: Path) -> Loaded:
-    """For a path that `Site.find_photo` gave."""
+    """Read a photo whose path came from `Site.find_photo`."""
     try:
         return read_photo(path) if path in EXAMPLES else decoded.read(path)
     except FileNotFoundError:  # it can expire while its job waits
@@ -64,7 +64,8 @@ class Request:
         **asked: Any,
     ) -> Self:
         aim = menu.labels(model).aim(target, true_label)
-        # Before the library's wider limits, so that a refusal names the range that holds here.
+        # Check the sliders' ranges first, so that an error names them and not the library's wider
+        # ones.
         for setting in (settings.threshold(True), *find_method(asked.get("method")).settings):
             replace(setting, limits=setting.slider[:2]).checked(asked.get(setting.name))
         if len(also) > MOST_FURTHER_MODELS:

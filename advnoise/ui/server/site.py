@@ -1,4 +1,4 @@
-"""What all visitors share."""
+"""The objects that all visitors share."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,12 +20,15 @@ class Site:
     storage: Storage
     worker: Worker
     black_box_worker: Worker | None = None
-    """For jobs that wait on the owner's black box, so that a call which hangs stalls no others."""
+    """Runs the jobs that query a black box, so that a call which hangs blocks no other model."""
     decoders: Decoders = field(default_factory=Decoders)
     downloads: Downloads = field(default_factory=Downloads)
 
     def find_photo(self, source: object) -> Path | None:
-        """An example, or an upload that is still there. That is decoded now, off the worker."""
+        """The path of an example or upload, or None if it is gone. An upload is decoded first.
+
+        Decoding happens on the caller's thread, so it does not hold up the worker.
+        """
         if not (isinstance(source, str) and self.storage.holds(source)):
             return EXAMPLES_BY_SOURCE.get(str(source))
         if not Path(source).is_file():

@@ -1,4 +1,4 @@
-"""The server's one private folder, for uploads and results, and its cleaning."""
+"""The server's private folder for uploads and results, with expiry and disk quotas."""
 
 import contextlib
 import hashlib
@@ -25,9 +25,9 @@ PREFIX, LOCK, MARK = "advnoise-", "server.lock", "advnoise-server"
 
 
 class Storage:
-    """Gradio serves and accepts any file in its folder, and its default one is shared.
+    """A private GRADIO_TEMP_DIR: Gradio serves any file there, and its default folder is shared.
 
-    Files lie in `root/network/session/random name/`, so that a path says whose share it is in.
+    Files are in `root/network/session/random name/`, so a path says whose quota it counts towards.
     """
 
     def __enter__(self) -> Self:
@@ -36,8 +36,8 @@ class Storage:
             Path(self._parent).mkdir(parents=True, exist_ok=True)
         self.root = Path(tempfile.mkdtemp(prefix=PREFIX, dir=self._parent or None)).resolve()
         self._lock = filelock.FileLock(self.root / LOCK, thread_local=False)
-        self._lock.acquire()  # the system lets go of it however this process ends
-        (self.root / MARK).touch()  # only now may a free lock be taken to mean a dead server
+        self._lock.acquire()  # the OS releases the lock even if this process is killed
+        (self.root / MARK).touch()  # after locking: a mark with a free lock means a dead server
         os.environ["GRADIO_TEMP_DIR"] = str(self.root)
         self._salt = secrets.token_bytes(16)
         self._closed, self._grown = threading.Event(), threading.Event()
@@ -53,7 +53,7 @@ class Storage:
         shutil.rmtree(self.root, ignore_errors=True)
 
     def new_folder(self, client: Client) -> Path:
-        """With a name that nobody can guess: knowing it is what lets a visitor read it."""
+        """A folder with an unguessable name. Anyone who knows the name can download from it."""
         network, session = (
             hashlib.blake2s(ascii(owner).encode(), key=self._salt, digest_size=4).hexdigest()
             for owner in (client.network, client.session)
@@ -72,7 +72,7 @@ class Storage:
         self._grown.set()
 
     def sweep(self) -> None:
-        """Delete what has expired and, past the limit, the oldest files of whoever has the most."""
+        """Delete expired files and, while over the size limit, the heaviest user's oldest ones."""
         kept: dict[Path, list[tuple[float, int, Path]]] = {}
         for parent, folders, names in os.walk(self.root, topdown=False):
             for path in (Path(parent, name) for name in folders + names):
@@ -89,7 +89,7 @@ class Storage:
 
     def _sweep_dead_servers(self) -> None:
         for mark in self.root.parent.glob(f"{PREFIX}*/{MARK}"):
-            with contextlib.suppress(OSError):  # locked and so alive, or another user's
+            with contextlib.suppress(OSError):  # its server is running, or another user owns it
                 if mark.parent != self.root and not mark.parent.is_symlink():
                     with filelock.FileLock(mark.with_name(LOCK), blocking=False):
                         pass

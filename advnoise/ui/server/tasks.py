@@ -25,7 +25,7 @@ place_sticker = Task("stickers.place")
 save_placed_sticker = Task("stickers.save_placed")
 
 STOP_FILE = "stop"
-"""Its presence ends a run with the best so far. A file also reaches ZeroGPU's other process."""
+"""Creating this file stops a run with its best result. A file also reaches ZeroGPU's process."""
 RESULT_GONE = f"This result is gone. {WHY_GONE} Press Run to make it again."
 COMPARED_UNDER = [name for name in RULES if name not in ("method", "keep_going")]
 """The options that hold for every method of a comparison."""
@@ -45,7 +45,7 @@ class Finished:
 
 
 def gradients(options: Options) -> int:
-    """About the most that a run can take."""
+    """An estimate of the most gradient evaluations that a run can need."""
     return options.iterations * options.overtime * (3 if options.survive else 1)
 
 

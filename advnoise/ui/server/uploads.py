@@ -1,4 +1,4 @@
-"""Receiving photos. Gradio's own route would not say whose share of the disk they take."""
+"""The upload route. It replaces Gradio's, which does not record whose quota a file uses."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from advnoise.ui.server.storage import Storage
 
 MAX_FILES = 4
 NAME_BYTES = 100 if os.name == "nt" else 200
-"""A name ends at 255 bytes, and on Windows a whole path at 260 characters."""
+"""File names are limited to 255 bytes, and on Windows whole paths to 260 characters."""
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 
 
@@ -35,7 +35,7 @@ def _store(upload: UploadFile, storage: Storage, client: Client) -> Path:
 
 
 def file_name(sent: str) -> str:
-    """The visitor's own name for the file, as far as Linux, macOS and Windows all allow it."""
+    """The uploaded file's name, made valid on Linux, macOS and Windows."""
     name = re.sub(r'[\x00-\x1f<>:"|?*]', "_", sent)
     name = PureWindowsPath(name).name.encode(errors="ignore")[-NAME_BYTES:].decode(errors="ignore")
     name = name.strip(". ") or "photo"

@@ -21,7 +21,7 @@ TURN_SECONDS = 4.0
 TICK_SECONDS = 0.23
 
 Ticks = Generator[tuple[list[Any], str], None, None]
-"""On a steady clock: a job's new events, and what it is waiting for, if anything."""
+"""Yields every TICK_SECONDS: a job's new events, and a message if the job is waiting."""
 
 
 class Job(Entry):
@@ -45,7 +45,7 @@ class Job(Entry):
             logging.getLogger("advnoise").error("%s", failure)
             self.error = InputError("The model failed to answer. Its owner's log has the cause.")
         except InputError as error:
-            self.error = InputError(str(error))  # without the frames that hold the pictures
+            self.error = InputError(str(error))  # a copy, as the traceback keeps pictures alive
         except Exception as error:
             if not self.cancelled:  # a cancelled job may find its folder gone
                 logging.getLogger("advnoise").exception("A run failed")
@@ -65,7 +65,7 @@ class Worker:
         self._thread.start()
 
     def close(self) -> None:
-        """End the thread, after the step in hand."""
+        """End the thread after its current step."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -74,9 +74,10 @@ class Worker:
     def watch(
         self, events: Iterator[Any], client: Client, missing: Callable[[], str] = str
     ) -> Ticks:
-        """Put a job in line; close the ticks to cancel it.
+        """Queue a job and stream its events. Closing the generator cancels the job.
 
-        Others go ahead for as long as `missing` says what the job still lacks.
+        Other jobs go first for as long as `missing` returns a message, such as a download's
+        progress.
         """
         job = Job(events, client, ready=not missing())
         with self._changed:
@@ -104,7 +105,7 @@ class Worker:
         finally:
             job.cancelled = True
             with self._changed:
-                if not job.started:  # the others end on the worker, which they may hold up
+                if not job.started:  # only the worker removes a started job, which may be mid-step
                     self._queue.remove(job)
 
     def _work(self) -> None:

@@ -23,13 +23,13 @@ START_SECONDS, SECONDS_A_GRADIENT, MOST_SECONDS = 5, 0.025, 75
 
 @dataclass(frozen=True)
 class OnCpu:
-    """An event: the task starts again from its beginning."""
+    """The event for a fallback to the CPU. The task's events then start again."""
 
     note: str
 
 
 def run(task: Task, *arguments: Any, gradients: int = 0) -> Iterator[Any]:
-    """The task's events, from the GPU if it takes many `gradients` and one is to be had.
+    """Run a task and yield its events. On ZeroGPU it uses the GPU if it takes `gradients`.
 
     Its arguments and events must be picklable, and hold no tensors.
     """
@@ -44,7 +44,7 @@ def run(task: Task, *arguments: Any, gradients: int = 0) -> Iterator[Any]:
             return
         except InputError:
             raise
-        except Exception as error:  # classes of its own in `spaces` 0.53, and gr.Error before
+        except Exception as error:  # `spaces` 0.53 has its own classes; before, gr.Error
             spent = "quota" in getattr(error, "title", type(error).__name__).lower()
             cause = "Your GPU quota is spent" if spent else "The GPU was not to be had"
             yield OnCpu(f"{cause}, so this is on the CPU, which is slower.")
@@ -57,7 +57,7 @@ def _in_child(device: str, task: Task, *arguments: Any) -> Iterator[Any]:
     try:
         yield from task(*arguments)
     except InputError as error:
-        yield error  # raised, it would reach the parent as a failure of the GPU
+        yield error  # if raised, the parent would take it for a GPU failure
 
 
 def _raising(events: Iterable[Any]) -> Iterator[Any]:
@@ -72,7 +72,7 @@ def _on_gpu(_seconds: int, task: Task, *arguments: Any) -> Iterator[Any]:
 
 
 def _in_a_fork(task: Task, *arguments: Any) -> Iterator[Any]:
-    """One backward pass in the server's own process would break autograd in every later fork."""
+    """Run a task in a fork: a backward pass in the server would break autograd in later forks."""
 
     def work(pipe: Connection) -> None:
         for event in _in_child("cpu", task, *arguments):
@@ -96,5 +96,5 @@ def _in_a_fork(task: Task, *arguments: Any) -> Iterator[Any]:
 if ACTIVE:
     import spaces
 
-    os.environ["ADVNOISE_DEVICE"] = "cpu"  # outside that function there is no GPU
+    os.environ["ADVNOISE_DEVICE"] = "cpu"  # only `_on_gpu` has a GPU
     _on_gpu = spaces.GPU(duration=lambda seconds, *_: seconds)(_on_gpu)

@@ -1,4 +1,4 @@
-"""What is made from a finished run."""
+"""Tasks on a finished run: robustness checks, Grad-CAM and the figure."""
 
 __lazy_modules__ = ["advnoise.reports.figures", "advnoise.explain.grad_cam"]
 

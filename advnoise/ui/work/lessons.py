@@ -1,4 +1,4 @@
-"""Why the noise works, and the defence that helps."""
+"""Tasks for the "Why it works" and "A defence" tabs."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Getting models ready."""
+"""Loading and warming up the app's models."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ QUERY_SECONDS = 30
 
 
 def served(model: Model) -> Classifier:
-    """The owner's model, with a time limit on each call to a black box."""
+    """Load the model given to `launch`, with a time limit on each call to a black box."""
     loaded = load_model(model)
     first, *others = (
         each.changed(time_limit=QUERY_SECONDS) if isinstance(each, BlackBox) else each
@@ -28,7 +28,7 @@ def has_black_box(classifier: Classifier) -> bool:
 
 
 def weights_file(name: str) -> tuple[str, str] | None:
-    """The repository and the file, for a model of the menu."""
+    """The Hub repository and file name of a menu model's weights."""
     if name == CLIP:
         return CLIP_REPOSITORY, "open_clip_model.safetensors"
     config = timm.models.get_pretrained_cfg(name) if name in MENU else None

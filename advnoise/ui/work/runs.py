@@ -69,4 +69,4 @@ def _series(
             pictures.keep(step.result.preview(), own)
             yield Finished(step.result.report(), own)
         else:
-            yield None  # a moment at which to cancel, or to let another visitor in
+            yield None  # lets the worker cancel the job, or switch to another

@@ -1,4 +1,4 @@
-"""Training a sticker in view, and trying it on the visitor's photo."""
+"""Training a sticker with live progress, and classifying it on the visitor's photo."""
 
 import hashlib
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ from advnoise.ui.server.request import WHY_GONE, Request, open_photo
 from advnoise.ui.server.tasks import STOP_FILE
 
 CURVE_AT = (1, 10, 20, 35, 50, 75, 100, 140, 190, 240)
-"""Iterations, closest where the curve climbs."""
+"""The iterations at which success is measured. They are densest where it rises fastest."""
 SCENES_A_POINT = 10
 FRAME_EVERY, FRAME_SIDE = 3, 200
 
