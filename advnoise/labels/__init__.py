@@ -209,7 +209,7 @@ class Labels:
         ids = [alias for alias in labels.aliases[index] if re.fullmatch(r"n\d{8}", alias)]
         text = ids[0] if ids else labels[index]
         found = self._names.exact(text) + self._synonyms.exact(text)
-        # same order: tells the cranes apart
+        # The lists have the same order, which tells apart classes that share a name.
         if len(labels) == len(self) and self.one(index) in found:
             return index
         found = self._names.exact(text) or found or self._qualified.without_article(text)

@@ -75,8 +75,7 @@ class Defence:
 
     def _answer(self, state_json: str, http: gr.Request) -> Iterator[Any]:
         visitor, form = self._wiring.visitors.receive(state_json, http)
-        # The least fooling budget does not depend on the slider, so it stays on screen during a
-        # drag.
+        # The least fooling budget does not depend on the slider, so a drag leaves it on screen.
         if visitor.jobs.get("digit-price") != _digit_and_label(form):
             visitor.jobs.pop("digit-price", None)
             yield {self._price: markup.notice("Attacking both models…", "busy")}

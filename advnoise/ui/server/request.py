@@ -64,8 +64,7 @@ class Request:
         **asked: Any,
     ) -> Self:
         aim = menu.labels(model).aim(target, true_label)
-        # Check the sliders' ranges first, so that an error names them and not the library's wider
-        # ones.
+        # Check the sliders' ranges first, or an error would name the library's wider limits.
         for setting in (settings.threshold(True), *find_method(asked.get("method")).settings):
             replace(setting, limits=setting.slider[:2]).checked(asked.get(setting.name))
         if len(also) > MOST_FURTHER_MODELS:
