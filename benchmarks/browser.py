@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import sync_playwright
 
+from benchmarks.page import LAPTOP, AppPage
 from benchmarks.report import table
 from benchmarks.server import chromium, serving
 from benchmarks.speed import library_seconds
@@ -41,16 +42,15 @@ def measure(small: Path, large: Path, quick: bool) -> str:
         for name, options in [("The default", []), ("digits", ["--model", "digits"])]
     ]
     with serving(small.parent) as server, sync_playwright() as playwright:
-        page = chromium(playwright).new_page(viewport={"width": 1366, "height": 768})
-        page.goto(server.url)
-        page.wait_for_selector("#pictures img")
+        app = AppPage(chromium(playwright).new_page(viewport=LAPTOP), server.url)
+        app.open()
         repeats = 2 if quick else 7
         rows = [
-            _row(page, "256 pixels", small, repeats),
-            _row(page, "12 megapixels", large, repeats),
+            _row(app, "256 pixels", small, repeats),
+            _row(app, "12 megapixels", large, repeats),
         ]
-        replaced = median(_replacement_seconds(page) for _ in range(3))
-        idle = _seconds_until_idle(page, psutil.Process(server.pid))
+        replaced = median(_replacement_seconds(app) for _ in range(3))
+        idle = _seconds_until_idle(app, psutil.Process(server.pid))
     headings = ["Photo", "Library, s", "Browser, s", "Browser ÷ library", "Plot moves a second"]
     reactions = [
         ("From moving a slider to the old run leaving the screen", replaced),
@@ -79,34 +79,30 @@ def _start_row(name: str, folder: Path, options: list[str], repeats: int) -> lis
     return [name, median(imported), median(served), ratio]
 
 
-def _upload(page: Page, photo: Path) -> None:
-    page.set_input_files("#photo input[type=file]", photo)
-    page.wait_for_selector(f"#pictures :text('{photo.name}')")
-    page.wait_for_selector("#verdict .good")
-
-
-def _row(page: Page, name: str, photo: Path, repeats: int) -> list[object]:
-    _upload(page, photo)
+def _row(app: AppPage, name: str, photo: Path, repeats: int) -> list[object]:
+    app.upload(photo)
+    app.wait_for_photo(photo)
+    app.page.wait_for_selector("#verdict .good")
     library_seconds(photo)
     alone, watched, gaps = [], [], []
     for _ in range(repeats):
-        page.wait_for_timeout(700)
+        app.page.wait_for_timeout(700)
         alone.append(library_seconds(photo))
-        seconds, moves = page.evaluate(_CLICK_AND_WATCH)
+        seconds, moves = app.page.evaluate(_CLICK_AND_WATCH)
         watched.append(seconds)
         gaps += [later - earlier for earlier, later in itertools.pairwise(moves)]
     ratio = median(b / a for a, b in zip(alone, watched, strict=True))
     return [name, median(alone), median(watched), ratio, 1 / median(gaps)]
 
 
-def _start_long_run(page: Page, iterations: int) -> None:
-    page.get_by_label("number input for Iterations").fill(str(iterations))
-    page.wait_for_selector(f"#verdict :text('of {iterations}')")
+def _start_long_run(app: AppPage, iterations: int) -> None:
+    app.number("Iterations").fill(str(iterations))
+    app.page.wait_for_selector(f"#verdict :text('of {iterations}')")
 
 
-def _replacement_seconds(page: Page) -> float:
-    _start_long_run(page, 500)
-    return page.evaluate(
+def _replacement_seconds(app: AppPage) -> float:
+    _start_long_run(app, 500)
+    return app.page.evaluate(
         """() => new Promise(resolve => {
             const start = performance.now();
             const input = document.querySelector('[aria-label="range slider for Iterations"]');
@@ -120,10 +116,10 @@ def _replacement_seconds(page: Page) -> float:
     )
 
 
-def _seconds_until_idle(page: Page, process: psutil.Process) -> float:
-    _start_long_run(page, 500)
+def _seconds_until_idle(app: AppPage, process: psutil.Process) -> float:
+    _start_long_run(app, 500)
     start = time.perf_counter()
-    page.close()
+    app.page.close()
     while process.cpu_percent(0.1) > 20:
         pass
     return time.perf_counter() - start - 0.1

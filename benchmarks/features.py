@@ -13,13 +13,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 import advnoise
+from advnoise.models.catalogue import TITLES
 from benchmarks.cases import MODELS, TARGET, photo_paths, upright
+from benchmarks.page import LAPTOP, AppPage
 from benchmarks.report import table
 from benchmarks.server import chromium, serving
-from benchmarks.visitor import Visitor
 
 RUNS: dict[str, dict[str, Any]] = {
     "Default": {},
@@ -31,6 +32,27 @@ RUNS: dict[str, dict[str, Any]] = {
 EPS = 4 / 255
 HEADINGS = ["", "Library", "×10", "Command", "×10", "App", "×10"]
 NONE = "-", "-"
+IN_THE_APP = {
+    "run": ("Explore", "#run", "#verdict .good"),
+    "boundary": ("Why it works", "#run-boundary", "#boundary a"),
+    "sticker": ("Stickers", "#run-sticker", "#sticker-pad .frame"),
+}
+"""Each feature's tab, its button, and the element that appears when it is done."""
+
+# Timed inside the page: polling from outside would take the cores from the run.
+_CLICK_AND_WAIT = """([button, end]) => new Promise(resolve => {
+    const start = performance.now();
+    let began = false;
+    new MutationObserver((_, observer) => {
+        const busy = !!document.querySelector('.busy');
+        began ||= busy;
+        if (began && !busy && document.querySelector(end)) {
+            observer.disconnect();
+            resolve((performance.now() - start) / 1000);
+        }
+    }).observe(document.body, {subtree: true, childList: true, attributes: true});
+    document.querySelector(button).click();
+})"""
 
 
 def on_one_photo(large: Path) -> str:
@@ -39,11 +61,11 @@ def on_one_photo(large: Path) -> str:
     photo.resize((round(photo.width / 10**0.5), round(photo.height / 10**0.5))).save(paths[0])
     rows: list[list[object]] = []
     with serving(folder) as server, sync_playwright() as playwright:
-        visitor = partial(Visitor, chromium(playwright), server.url)
+        in_app = partial(_seconds_in_app, chromium(playwright), server.url)
         for name, changes in RUNS.items():
             options: dict[str, Any] = {"target": TARGET, "model": [MODELS[0]]} | changes
             # The app comes first, so that its start is over when the others are timed.
-            app = [visitor(path, **options).seconds_for("run") for path in paths]
+            app = [in_app("run", path, **options) for path in paths]
             advnoise.attack(paths[0], model=options["model"], iterations=1)
             library = [_seconds(partial(_saved, path, options)) for path in paths]
             flags = *_flags(options), "-o", folder, "--force"
@@ -51,9 +73,9 @@ def on_one_photo(large: Path) -> str:
             rows.append([name, *library, *command, *app])
         results = [advnoise.attack(path, TARGET) for path in paths]
         library = [_seconds(partial(advnoise.boundary, result)) for result in results]
-        app = [visitor(path, TARGET, [MODELS[0]]).seconds_for("boundary") for path in paths]
+        app = [in_app("boundary", path, TARGET, [MODELS[0]]) for path in paths]
         rows.append(["The map", *library, *NONE, *app])
-        app = [visitor(path, TARGET, [MODELS[0]]).seconds_for("sticker") for path in paths]
+        app = [in_app("sticker", path, TARGET, [MODELS[0]]) for path in paths]
         rows.append(["A sticker, placed on the photo", *NONE, *NONE, *app])
     return table("1.2 and 12 megapixels, in seconds", HEADINGS, rows)
 
@@ -92,6 +114,43 @@ def on_folders(photos: Sequence[Path], scratch: Path) -> str:
         for name, (call, arguments) in jobs.items()
     ]
     return table("10 and 100 photos, in seconds", HEADINGS[:5], rows)
+
+
+def _seconds_in_app(
+    browser: Browser,
+    url: str,
+    feature: str,
+    photo: Path,
+    target: str | None,
+    model: Sequence[str],
+    method: str = "minimal",
+    survive: str | None = None,
+) -> float:
+    """From the click to the end, on a new page that is set up with the library's options."""
+    with browser.new_page(viewport=LAPTOP) as page:
+        page.set_default_timeout(300_000)
+        app = AppPage(page, url)
+        app.open()
+        app.turn_off_automatic_runs()
+        app.choose("Model", TITLES[model[0]])
+        for further in model[1:]:
+            app.choose("Also fool", TITLES[further])
+        app.aim(target or "any other class")
+        app.choose("Method", method)
+        app.upload(photo)
+        app.wait_for_photo(photo)
+        _click_and_time(app, "run")  # loads the models, and leaves a result for other features
+        if survive:
+            app.box(f"Survive {survive}").check()
+        return _click_and_time(app, feature)
+
+
+def _click_and_time(app: AppPage, feature: str) -> float:
+    tab, button, end = IN_THE_APP[feature]
+    app.tab(tab)
+    app.page.wait_for_selector(button)
+    app.page.wait_for_timeout(500)
+    return app.page.evaluate(_CLICK_AND_WAIT, [button, end])
 
 
 def _saved(photo: Path, options: dict[str, Any]) -> Path:

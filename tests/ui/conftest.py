@@ -11,8 +11,9 @@ from playwright.sync_api import Error, sync_playwright
 
 from advnoise import load_photo, ui
 from advnoise.images.examples import EXAMPLES
+from benchmarks.page import LAPTOP, PATIENCE_SECONDS
 from benchmarks.server import chromium, serving
-from tests.ui.visit import LABELS, PATIENCE_SECONDS, Visit
+from tests.ui.visit import LABELS, Visit
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +63,7 @@ def browser():
         except Error as error:
             give_up = pytest.fail if os.environ.get("CI") else pytest.skip
             give_up(f"No Chromium; run `playwright install chromium`. {error.message[:100]}")
-        yield launched.new_context(viewport={"width": 1366, "height": 768})
+        yield launched.new_context(viewport=LAPTOP)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from tests.ui.visit import LABELS, Visit
 
 def test_the_target_box_searches_as_the_library_does(visit, tiny):
     page, options = visit.page, visit.page.locator("#target [role=option]")
-    visit.wait_for_run()
+    visit.turn_off_automatic_runs()
     visit.aim("<b>bold</b> & oc")
     visit.says(f'see "{LABELS[4]}"')
     visit.aim("3")
@@ -57,7 +57,7 @@ def test_the_target_box_searches_as_the_library_does(visit, tiny):
 
 def test_on_a_slow_line_the_sliders_change_with_the_method(visit):
     held = []
-    visit.wait_for_run()
+    visit.turn_off_automatic_runs()
     visit.page.route("**/run/predict*", lambda route: held.append(route))
     visit.choose("Method", "cw")
     expect(visit.number("Step size")).to_have_value("0.005")
@@ -69,7 +69,7 @@ def test_on_a_slow_line_the_sliders_change_with_the_method(visit):
 
 
 def test_a_shortcut_says_that_it_waits_and_gives_way_to_a_pick(visit, browser, server):
-    visit.wait_for_run()
+    visit.turn_off_automatic_runs()
     with Visit(browser.new_page(), server.url) as other:
         other.number("Iterations").fill("500")
         other.choose("Model", "ResNet-18")
@@ -85,7 +85,7 @@ def test_a_shortcut_says_that_it_waits_and_gives_way_to_a_pick(visit, browser, s
 
 
 def test_choices_are_kept_and_defaults_follow(visit, tiny):
-    visit.wait_for_run()
+    visit.turn_off_automatic_runs()
     visit.aim("any other")
     expect(visit.number("Threshold")).to_have_value("0")
     visit.page.get_by_label("True label").fill("zebra")

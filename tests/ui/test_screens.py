@@ -82,7 +82,7 @@ def test_a_whole_run_works_by_keyboard(visit):
 
 def test_a_photo_can_be_dropped_pasted_or_taken(visit):
     page, picture = visit.page, list((COFFEE.parent / "rocket.jpg").read_bytes())
-    visit.wait_for_run()
+    visit.turn_off_automatic_runs()
     for kind, part in [("drop", "#pictures"), ("paste", "body")]:
         page.locator(part).evaluate(_HAND_OVER, [kind, [f"{kind}.jpg", "more.jpg"], picture])
         visit.commands(f"attack {kind}.jpg")

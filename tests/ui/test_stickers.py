@@ -10,7 +10,7 @@ from tests.support import CAT, COFFEE
 
 def test_a_sticker_forms_is_placed_and_is_saved(visit, tiny):
     page, model = visit.page, advnoise.load_model(tiny)
-    visit.wait_for_run()
+    visit.turn_off_automatic_runs()
     visit.tab("Stickers")
     visit.press("Make a sticker")
     expect(page.locator("#sticker circle").nth(1)).to_be_attached()

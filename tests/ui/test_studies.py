@@ -11,7 +11,7 @@ from tests.support import CAT, RESNET18
 
 def test_a_study_applies_the_settings_and_lasts_until_its_own_inputs_change(visit, tiny):
     page = visit.page
-    visit.wait_for_run()
+    visit.turn_off_automatic_runs()
     visit.tab("Compare")
     page.click("#run-price")
     expect(page.locator("#price .cards .picture")).to_have_count(len(THRESHOLDS))

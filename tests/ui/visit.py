@@ -1,23 +1,19 @@
-"""The page, as a person uses it."""
+"""The page object with the tests' assertions. A visit fails on a script error or an outside URL."""
 
 import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from benchmarks.page import PATIENCE_SECONDS, AppPage
+
 LABELS = ["goldfish", "toaster", "zebra", "Pizza", "<b>bold</b> & co"]
 
-PATIENCE_SECONDS = 90
-"""For any one condition. Only a failing test on a quick machine waits that long."""
 
-expect.set_options(timeout=1000 * PATIENCE_SECONDS)
-
-
-class Visit:
+class Visit(AppPage):
     def __init__(self, page, url, opens_with="Press Run"):
-        self.page, self.url, self._trouble = page, url, []
-        self._opening = opens_with
-        self.verdict, self.target = page.locator("#verdict"), page.locator("#target input")
+        super().__init__(page, url)
+        self._opening, self._trouble = opens_with, []
         self.command = page.locator("#command textarea, #command input")
 
     def __enter__(self):
@@ -34,39 +30,11 @@ class Visit:
         self.page.close()
         assert not self._trouble
 
-    def number(self, label):
-        return self.page.get_by_label(f"number input for {label}", exact=True)
-
     def slider(self, label):
         return self.page.get_by_label(f"range slider for {label}", exact=True)
 
-    def box(self, label):
-        return self.page.get_by_label(label)
-
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
-
-    def tab(self, name):
-        self.page.get_by_role("tab", name=name).click()
-
-    def choose(self, label, option):
-        self.page.get_by_label(label, exact=True).click()
-        self.page.get_by_role("option", name=option, exact=True).click()
-        self.page.get_by_label(label, exact=True).blur()
-        expect(self.page.get_by_role("listbox")).to_have_count(0)  # it fades out
-
-    def aim(self, text):
-        self.target.click()
-        self.page.keyboard.type(text)
-        self.page.keyboard.press("Enter")
-        expect(self.target).to_have_attribute("aria-expanded", "false")
-
-    def upload(self, path):
-        self.page.locator("#photo input[type=file]").set_input_files(path)
-
-    def wait_for_run(self):
-        """As opposed to running at every change."""
-        self.box("Re-run when a setting changes").uncheck()
 
     @contextmanager
     def new_run(self):
