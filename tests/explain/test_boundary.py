@@ -62,9 +62,10 @@ def test_a_swap_between_tied_classes_counts_only_if_the_attack_did_no_more():
     assert 'never reached "bright"' in plane.message
 
     model = linear((0.01, 3.0))
-    plane = advnoise.boundary(advnoise.attack(grey(), model=model, iterations=8), model)
+    result = advnoise.attack(grey(), model=model, iterations=8)
+    plane = advnoise.boundary(result, model, seed=1)  # a direction that leads towards "one"
     assert "the attack only swapped two" in plane.message
-    assert plane.crossing is None or plane.crossing.label == "one"
+    assert plane.crossing.label == "one"
 
 
 def test_a_black_box_sees_only_real_pictures_few_of_them_before_the_first_plane():
@@ -105,7 +106,7 @@ def test_lengths_are_those_of_real_pictures_despite_cells_clipping_and_rounding(
         assert np.linalg.norm(noise) / result.l2_raw == pytest.approx(aside, rel=0.1)
 
 
-def test_a_group_is_left_as_a_whole_and_each_of_several_models_has_its_own_plane():
+def test_each_of_several_models_has_its_own_plane():
     names = ["beagle", "pug", "toaster"]
     first = linear((0.1, 0.6)).relabelled(names).changed(name="first")
     second = linear((0.7, 0.5)).relabelled(names[::-1]).changed(name="second")
@@ -115,15 +116,24 @@ def test_a_group_is_left_as_a_whole_and_each_of_several_models_has_its_own_plane
         assert (plane.model, plane.home) == (verdict.model, ("beagle", "toaster")[member])
         assert dict(plane.along_noise)[1] == pytest.approx(verdict.probability, abs=1e-4)
 
-    layer = nn.Linear(3 * SIDE * SIDE, 1000).requires_grad_(False)
-    layer.weight[:], layer.bias[:] = 0, -99
-    beagle_pug_toaster, source = [162, 254, 859], linear((0.1, 0.4)).module
-    layer.weight[beagle_pug_toaster], layer.bias[beagle_pug_toaster] = source.parameters()
-    model = advnoise.Classifier(nn.Sequential(nn.Flatten(), layer), **ON_PIXELS)
+
+class Dogs(Sphere):
+    """The sphere's classes as beagle, toaster and zebra. A pug leads from a distance of 2."""
+
+    def forward(self, batch):
+        pug = (5 * ((batch - 128 / 255).flatten(1).norm(dim=1) - 2)).clamp(max=1)
+        logits = torch.full((len(batch), 1000), -99.0)
+        logits[:, [162, 859, 340, 254]] = torch.cat([super().forward(batch), pug[:, None]], 1)
+        return logits
+
+
+def test_a_group_is_left_as_a_whole():
+    model = advnoise.Classifier(Dogs(), **ON_PIXELS)
     result = advnoise.attack(grey(), model=model, true_label="dog", iterations=8)
     plane = advnoise.boundary(result, model)
-    assert plane.home == "dog"
-    assert plane.crossing is None or plane.crossing.label == "toaster"
+    assert plane.labels[class_at(plane, 0, 4 / result.l2_raw)] == "pug"
+    assert (plane.home, plane.crossing.label) == ("dog", "zebra")
+    assert plane.crossing.ratio == pytest.approx(8 / result.l2_raw, rel=0.02)
     assert dict(plane.along_noise)[1] == pytest.approx(result.probability, abs=1e-4)
 
 

@@ -1,6 +1,7 @@
 """Seeded property tests."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -60,30 +61,48 @@ def test_one_invalid_argument_is_refused_at_once(options, spoilt, data):
         advnoise.stream(Image.new("RGB", options.pop("size")), model=MODEL, **options)
 
 
-@seeded
-@given(options=valid_runs(), mode=st.sampled_from(MODES))
-def test_valid_input_gives_a_verified_file_or_an_honest_miss(options, mode, tmp_path_factory):
+def test_valid_input_gives_a_verified_file_or_an_honest_miss(tmp_path):
+    successes = Counter()
+
+    @seeded
+    @given(options=valid_runs(), mode=st.sampled_from(MODES))
+    def attack(options, mode):
+        result = checked_attack(options, mode, tmp_path)
+        successes[result.success] += result.l2_raw > 0
+
+    attack()
+    # Without runs of both kinds that added noise, the checks would hold for want of a case.
+    assert min(successes[True], successes[False]) >= 10
+
+
+def checked_attack(options, mode, folder):
     options = dict(options)
     size = options.pop("size")
     photo = speckled(size).convert("L" if mode == "I;16" else "RGB").convert(mode)
     result = advnoise.attack(photo, model=MODEL, **options)
     picture = result.image
     if result.success:
-        picture = Image.open(result.save(tmp_path_factory.getbasetemp() / f"p.{options['format']}"))
+        picture = Image.open(result.save(folder / f"p.{options['format']}"))
     assert picture.size == size
-    top = advnoise.classify(picture, MODEL)
-    chances = {prediction.index: prediction.probability for prediction in top}
+    chances = {each.index: each.probability for each in advnoise.classify(picture, MODEL)}
+    wanted = {result.target_index}
     if result.target_index is None:
-        label = advnoise.classify(photo, MODEL)[0].index
-        on_top, probability = top[0].index != label, 1 - chances[label]
-    else:
-        on_top, probability = top[0].index == result.target_index, chances[result.target_index]
+        wanted = chances.keys() - {advnoise.classify(photo, MODEL)[0].index}
+    best, rival = (max(map(chances.get, some)) for some in (wanted, chances.keys() - wanted))
+    probability, threshold = sum(map(chances.get, wanted)), result.options.threshold
     assert result.probability == pytest.approx(probability, abs=1e-9)
-    assert not result.success or (on_top and probability >= result.options.threshold)
-    assert result.success or result.message.startswith("Not reached")
+    if result.success:
+        assert best > rival
+        assert probability >= threshold
+    else:
+        assert result.message.startswith("Not reached")
+        # A picture that clearly meets the goal can miss only because an edit or a resize undoes it.
+        clearly_met = best > 1.01 * rival and probability > 1.01 * threshold
+        assert not clearly_met or "undoes it" in result.message
     distance = np.linalg.norm(difference(picture, advnoise.load_photo(photo))) / 255
     assert result.l2_raw == pytest.approx(distance)
     assert all(math.isfinite(record.l2 + record.probability) for record in result.history)
+    return result
 
 
 @seeded
