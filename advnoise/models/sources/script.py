@@ -2,10 +2,9 @@
 
 import importlib.util
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from torch import nn
 
@@ -21,7 +20,8 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
     if not path.is_file():
         raise InputError(f'"{file}" does not exist.')
     try:
-        with _as_only_argument(file):
+        # The script may parse arguments of its own, and would refuse ours.
+        with patch.object(sys, "argv", [file]):
             defined = _run(path)
             if name not in defined:
                 raise InputError(f'"{file}" defines no "{name}".')
@@ -48,16 +48,6 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
     elif labels:
         found = found.relabelled(labels)
     return found.with_default_name(f"{path.name}:{name}").changed(source=("--model", source))
-
-
-@contextmanager
-def _as_only_argument(file: str) -> Iterator[None]:
-    """Hide our command line from the script, which may parse arguments of its own."""
-    ours, sys.argv = sys.argv, [file]
-    try:
-        yield
-    finally:
-        sys.argv = ours
 
 
 def _run(path: Path) -> dict[str, Any]:

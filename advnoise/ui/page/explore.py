@@ -10,6 +10,7 @@ from typing import Any
 import gradio as gr
 
 from advnoise.errors import InputError, UnknownClass
+from advnoise.images.preview import reduced
 from advnoise.methods.base import Outcome
 from advnoise.models.catalogue import CLIP
 from advnoise.reports import sentences
@@ -124,7 +125,9 @@ class Explore:
         photo = form.photo()
         source, preview = visitor.thumbnail or (None, None)
         if source != photo or not (preview and preview.exists()):
-            preview = pictures.thumbnail(open_photo(photo), visitor.new_folder())
+            preview = pictures.write(
+                reduced(open_photo(photo)), visitor.new_folder() / "before.png"
+            )
             visitor.thumbnail = photo, preview
         return markup.photo_alone(preview, form.state.photo.name)
 

@@ -34,6 +34,7 @@ class Panel:
     draw: Callable[[Visitor, list[Any]], str]
     """Renders the job's events so far as HTML."""
     subject: Callable[[Form], object]
+    """The inputs that the output depends on."""
     gradient_work: str = ""
     """The name of its work, if that needs gradients. It is then disabled for a black box."""
     handles_stop: bool = False

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from advnoise.images import files, formats
-from advnoise.images.preview import Preview, reduced
+from advnoise.images.preview import Preview
 from advnoise.noise.perturbation import Perturbation
 from advnoise.reports.records import Report
 from advnoise.search.result import Step
@@ -19,10 +19,6 @@ def write(picture: Image.Image, path: Path) -> Path:
     with files.whole_file(path) as file:
         picture.save(file, **formats.PNG)
     return path
-
-
-def thumbnail(photo: Image.Image, folder: Path) -> Path:
-    return write(reduced(photo), folder / "before.png")
 
 
 def keep(preview: Preview, folder: Path) -> None:
