@@ -110,12 +110,13 @@ def test_ctrl_c_keeps_the_best_so_far(run, monkeypatch, presses, most):
             yield step
 
     monkeypatch.setattr(advnoise, "stream", interrupted)
+    handler = signal.getsignal(signal.SIGINT)  # a shell's background job ignores the signal
     ended = run("attack", CAT, "-t", "goldfish", "--model", RESNET18, "--json")
     assert ended.status == 130
     assert ended.objects[0]["l2"] < most
     assert ended.objects[0]["message"].startswith("Stopped") == (presses == 1)
     assert independent_probabilities("cat.adv.png")[GOLDFISH] >= 0.9
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 @pytest.fixture
