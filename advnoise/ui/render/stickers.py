@@ -41,7 +41,7 @@ class StickerAnswer:
 
 
 @dataclass(frozen=True)
-class Placement:
+class PlacedSticker:
     preview: Path
     sticker: Path
     size: tuple[int, int]
@@ -83,7 +83,7 @@ def _plot(points: Sequence[tuple[int, float]], control: float | None = None) -> 
     return charts.lines(title, "Iteration", curves, across, charts.PROBABILITY_TICKS)
 
 
-def pad(placement: Placement) -> str:
+def pad(placement: PlacedSticker) -> str:
     """The photo with the sticker. The browser positions it, so it moves without a round trip."""
     (width, height), (left, top, right, bottom) = placement.size, placement.seen_box
     seen = min(right - left, bottom - top) / width
@@ -97,7 +97,7 @@ def pad(placement: Placement) -> str:
     return markup.captioned("Click on your photo to place it", frame)
 
 
-def answers(placement: Placement) -> str:
+def answers(placement: PlacedSticker) -> str:
     said, plots = [], []
     for answer in placement.answers:
         name, first = TITLES.get(answer.model, answer.model), answer.top[0]

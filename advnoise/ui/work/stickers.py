@@ -20,7 +20,7 @@ from advnoise.ui.render.stickers import (
     PDF,
     PNG,
     FinishedSticker,
-    Placement,
+    PlacedSticker,
     StickerAnswer,
     StickerProgress,
 )
@@ -69,7 +69,9 @@ def _photo_and_placed(
         return photo, pasted(sticker, photo, [model.preprocess for model in models], *place)
 
 
-def place(request: Request, folder: Path, x: float, y: float, size: float) -> Iterator[Placement]:
+def place(
+    request: Request, folder: Path, x: float, y: float, size: float
+) -> Iterator[PlacedSticker]:
     photo, picture = _photo_and_placed(request, folder, x, y, size)
     aims = aims_by_model(load_model(request.models), request.aim)
     preview = folder / f"{hashlib.sha256(bytes(request.photo)).hexdigest()[:16]}.png"
@@ -82,4 +84,4 @@ def place(request: Request, folder: Path, x: float, y: float, size: float) -> It
         answers.append(StickerAnswer(model.name, top, top[0].index in aim.target.indices))
     left, upper, right, lower = box = seen_box([model.preprocess for model in aims], photo.size)
     seen = left <= x * photo.width <= right and upper <= y * photo.height <= lower
-    yield Placement(preview, folder / PNG, photo.size, box, not seen, answers)
+    yield PlacedSticker(preview, folder / PNG, photo.size, box, not seen, answers)
