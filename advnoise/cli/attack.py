@@ -21,8 +21,6 @@ from advnoise.models.catalogue import DEFAULT_MODEL, known_labels
 from advnoise.options import Options
 from advnoise.search.result import Result, Step
 
-INTERRUPTED = 130
-
 
 @options.with_run_options
 def attack(
@@ -33,7 +31,7 @@ def attack(
         str | None,
         typer.Option("--output", "-o", help="A file or a folder. Default: ./NAME.adv.png."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite existing output.")] = False,
+    force: options.Force = False,
     report: Annotated[Path | None, typer.Option(help="Also write a figure, .png or .pdf.")] = None,
     model: options.Model = DEFAULT_MODEL,
     as_json: options.Json = False,
@@ -42,7 +40,7 @@ def attack(
     """Add noise to photos until the model sees the target, and save the verified files."""
     if output and paths.names_a_file(output):
         asked["format"] = asked["format"] or format_of(Path(output))
-    # All that can be refused without torch is refused before it loads.
+    # Validate as much as possible before the slow import of torch.
     run = Options.checked(target is not None, **asked)
     if labels := known_labels(model):
         labels.aim(target, true_label)
@@ -61,20 +59,22 @@ def attack(
                 paths.check_free(wanted, inputs, force)
             picture = read_photo(photo)
         except (InputError, OSError) as error:
-            options.complain_of(photo, error, as_json)
+            options.print_photo_error(photo, error, as_json)
             counts["failed"] += 1
             continue
-        options.load(model)  # apart, so that a model that cannot be had ends the command
+        options.load(model)  # outside the try, so that a failed load ends the command
         try:
-            result, interrupted = _watch(partial(start, picture), photo.name, run.iterations)
+            result, interrupted = _run_with_progress(
+                partial(start, picture), photo.name, run.iterations
+            )
         except Exception as error:
             if _fails_on_any_photo(start, error):
                 raise
-            options.complain_of(photo, _about(photo, error), as_json)
+            options.print_photo_error(photo, _photo_error(photo, error), as_json)
             counts["failed"] += 1
             continue
         if result:
-            counts[_deliver(result, photo, path, figure, force, as_json)] += 1
+            counts[_save_and_report(result, photo, path, figure, force, as_json)] += 1
         if interrupted:
             break
 
@@ -84,14 +84,14 @@ def attack(
         summary += f", {left} not run" if left else ""
         typer.echo(f"{len(inputs)} photos: {summary}.", err=as_json)
     if interrupted:
-        raise typer.Exit(INTERRUPTED)
+        raise typer.Exit(options.INTERRUPTED)
     if counts["failed"]:
         raise typer.Exit(options.BAD_INPUT)
     raise typer.Exit(options.NOT_REACHED if counts["missed"] else 0)
 
 
 def _fails_on_any_photo(start: Callable[[Photo], Iterator[Step]], error: Exception) -> bool:
-    """Whether the model or the options are at fault: an example photo then meets the same error."""
+    """Whether an example photo gives the same error, which puts the fault in model or options."""
     try:
         list(itertools.islice(start(FIRST_EXAMPLE), 2))
     except Exception as again:
@@ -99,14 +99,14 @@ def _fails_on_any_photo(start: Callable[[Photo], Iterator[Step]], error: Excepti
     return False
 
 
-def _about(photo: Path, error: Exception) -> InputError:
+def _photo_error(photo: Path, error: Exception) -> InputError:
     if isinstance(error, NameTaken):
         return InputError(f"{error} {paths.FORCE_HINT}")
     cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return InputError(f'"{photo.name}" failed. {cause}')
 
 
-def _watch(
+def _run_with_progress(
     start: Callable[..., Iterator[Step]], name: str, length: int
 ) -> tuple[Result | None, bool]:
     """The outcome, and whether Ctrl-C was pressed.
@@ -140,10 +140,10 @@ def _progress(step: Step | None) -> str:
     return f"p {step.probability:.3f}  L2 {step.l2:.2f}" if step else ""
 
 
-def _deliver(
+def _save_and_report(
     result: Result, photo: Path, path: Path, figure: Path | None, force: bool, as_json: bool
 ) -> str:
-    """Save and report one result, and say how it counts."""
+    """Save and print one result. Returns "reached", "missed" or "failed"."""
     saved, problem = None, {}
     try:
         if result.success:
@@ -151,11 +151,11 @@ def _deliver(
             if figure:
                 result.save_figure(figure, overwrite=force)
     except Exception as error:
-        failure = _about(photo, error)
+        failure = _photo_error(photo, error)
         if saved is None:
-            options.complain_of(photo, failure, as_json)
+            options.print_photo_error(photo, failure, as_json)
             return "failed"
-        options.complain(failure)  # only the figure is missing, so the result is still reported
+        options.print_error(failure)  # only the figure is missing, so the result is still reported
         problem = {"error": str(failure)}
     if as_json:
         options.print_json({"photo": str(photo), **result.to_dict(), "output": saved, **problem})

@@ -19,7 +19,7 @@ from advnoise.models.catalogue import DEFAULT_MODEL, is_script
 from advnoise.options import RULES, flag
 from advnoise.settings import Switch
 
-NOT_REACHED, BAD_INPUT = 1, 2
+NOT_REACHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 _json_stream: ContextVar[Any] = ContextVar("json_stream", default=None)
 
@@ -37,6 +37,7 @@ TrueLabel = Annotated[
     typer.Option(help="Without a target: the class or group to leave. Default: the model's."),
 ]
 Threshold = Annotated[float | None, typer.Option(help=RULES["threshold"].help)]
+Force = Annotated[bool, typer.Option("--force", help="Overwrite existing output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 
@@ -58,7 +59,7 @@ def with_model(command: Command) -> Command:
     ]
 
     def run(**rest: Any) -> None:
-        source = tuple(_as_typed({parameter.name: rest[parameter.name] for parameter in added}))
+        source = tuple(_as_arguments({parameter.name: rest[parameter.name] for parameter in added}))
         model, weights, labels = map(rest.pop, ("model", "weights", "labels"))
         if weights and not model:
             raise InputError("Name the architecture that the weights are for, with --model.")
@@ -75,11 +76,11 @@ def with_model(command: Command) -> Command:
             loaded = load([first, *more], **given).changed(source=source)
             return context.run(command, model=loaded, **rest)
 
-    return _in_place_of(command, run, added)
+    return _with_signature(command, run, added)
 
 
 def load(model: Model, **given: Any) -> Model:
-    """With the collector paused, which would spend a second on torch's objects, that all stay."""
+    """Load a model with the garbage collector off. It would spend a second on torch's objects."""
     gc.disable()
     try:
         return advnoise.load_model(model, **given)
@@ -87,14 +88,14 @@ def load(model: Model, **given: Any) -> Model:
         gc.enable()
 
 
-def _as_typed(given: dict[str, Any]) -> Iterator[str]:
+def _as_arguments(given: dict[str, Any]) -> Iterator[str]:
     for name, values in given.items():
         for value in filter(None, values if isinstance(values, list) else [values]):
             yield from (flag(name), str(value))
 
 
 def _numbers(name: str, text: str | None, kind: type) -> Any:
-    """One number, or a tuple of them as code has it: 0.5,0.5,0.5 or [0.5, 0.5, 0.5]."""
+    """Parse one number, or several: 0.5,0.5,0.5 or [0.5, 0.5, 0.5]."""
     if text is None:
         return None
     try:
@@ -127,11 +128,11 @@ def with_run_options(command: Command) -> Command:
         chosen = dict(level for key, level in levels.items() if given.pop(key))
         command(**given | chosen)
 
-    return with_model(_in_place_of(command, run, added))
+    return with_model(_with_signature(command, run, added))
 
 
-def _in_place_of(command: Command, run: Command, added: list[inspect.Parameter]) -> Command:
-    """`run`, as Typer should see it: the command with these parameters too."""
+def _with_signature(command: Command, run: Command, added: list[inspect.Parameter]) -> Command:
+    """Give `run` the name, help and parameters of `command`, plus `added`, for Typer to read."""
     signature, names = inspect.signature(command), {parameter.name for parameter in added}
     kept = [
         parameter
@@ -172,18 +173,18 @@ def print_row(cells: Sequence[str], widths: Sequence[int]) -> None:
 
 
 def print_caveats(caveats: Iterable[str]) -> None:
-    """Beside a verdict that has no sentence of its own."""
+    """Print each distinct caveat, for output that has no message to carry them."""
     for caveat in dict.fromkeys(filter(None, caveats)):
         typer.echo(f"Note: {caveat}", err=True)
 
 
-def complain(error: Exception) -> None:
+def print_error(error: Exception) -> None:
     hint = " See `advnoise labels`." * isinstance(error, UnknownClass)
     typer.echo(f"Error: {error}{hint}", err=True)
 
 
-def complain_of(photo: object, error: Exception, as_json: bool) -> None:
-    """One bad photo among several: say so, and keep to one JSON object a photo."""
-    complain(error)
+def print_photo_error(photo: object, error: Exception, as_json: bool) -> None:
+    """Report one photo's error. With --json it also gets its line, like any other photo."""
+    print_error(error)
     if as_json:
         print_json({"photo": str(photo), "success": False, "error": str(error), "output": None})

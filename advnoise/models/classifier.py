@@ -1,4 +1,4 @@
-"""A model, its labels, and its exact verdict on a picture."""
+"""`Classifier`: a model with its labels and its preprocessing."""
 
 import copy
 import uuid
@@ -23,9 +23,9 @@ from advnoise.models.wrapping.copies import InOwnPrecision, Original, frozen_cop
 from advnoise.models.wrapping.outputs import Logits, top_class, typical_change
 
 DRAWS = 20
-"""Passes of a random model that make one answer."""
+"""The number of forward passes that are averaged for a random model's answer."""
 EXTREME = 100
-"""A factor on an input that takes any logits out of 0–1, where probabilities stay."""
+"""Inputs are scaled by this to tell logits from probabilities, which stay within 0–1."""
 JITTER = 1e-3
 """The share of a logit's typical change by which a GPU's order of summing may move it."""
 
@@ -52,12 +52,14 @@ class Classifier:
     preprocess: Preprocessing
     random: bool
     """Whether the same input can get different answers, even in eval mode."""
-    companions: tuple["Classifier", ...] = ()
-    """Other models on which a run must meet its goal too."""
+    other_models: tuple["Classifier", ...] = ()
+    """Further models that the same picture must fool."""
+    other_preprocessings: tuple["Classifier", ...] = ()
+    """The same weights behind other preprocessings, for a checkpoint that does not name its own."""
     caveat = ""
-    """A sentence that a result's figures cannot be read without."""
+    """A warning that is shown with every result of this model."""
     source: tuple[str, ...] = ()
-    """The command's arguments that load it, if it came from such."""
+    """The command-line arguments that load this model, if it came from the command line."""
     _named = True
     _original: Original | None = None
     _half: InOwnPrecision | None = None
@@ -92,9 +94,9 @@ class Classifier:
         numbers = {key: value for key, value in numbers.items() if value is not None}
         if transform is not None and numbers:
             raise InputError(f"The transform says it all: leave out {', '.join(numbers)}.")
-        cores.share()
+        cores.limit_threads()
         self.name, self._named = name or type(module).__name__, bool(name)
-        self._names, self._origin = labels, uuid.uuid4()
+        self._names, self._model_id = labels, uuid.uuid4()
         copied = frozen_copy(module).float()
 
         def build(device: str) -> None:
@@ -104,7 +106,7 @@ class Classifier:
                 self.preprocess = inputs.by_numbers(copied, numbers, self.device)
             else:
                 self.preprocess = inputs.by_transform(copied, transform, self.device)
-            self._adopt(module, copied)
+            self._set_module(module, copied)
 
         devices.on_first_that_works(build, device)
         if transform is None and inputs.leaves_open(numbers, self.preprocess):
@@ -117,19 +119,28 @@ class Classifier:
         return vars(self) | {"_fast": {}, "_original": None}
 
     @property
+    def float32_members(self) -> tuple["Classifier", ...]:
+        """This model and its `other_models`, each followed by its `other_preprocessings`."""
+        models = self, *self.other_models
+        return tuple(each for model in models for each in (model, *model.other_preprocessings))
+
+    @property
     def members(self) -> tuple["Classifier", ...]:
-        """A 16-bit model counts twice: its own rounding can undo noise that only just works."""
-        pairs = ((model, model.in_own_precision) for model in (self, *self.companions))
+        """Every classifier that a run must fool.
+
+        A 16-bit model is listed in float32 and in 16 bits, whose rounding can undo marginal noise.
+        """
+        pairs = ((model, model.in_own_precision) for model in self.float32_members)
         return tuple(dict.fromkeys(member for pair in pairs for member in pair))
 
     @property
     def is_several(self) -> bool:
-        """Whether its companions are other models, and not this one in other pipelines."""
-        return any(companion._origin != self._origin for companion in self.companions)
+        """Whether any of its `other_models` is more than a renamed or relabelled copy of it."""
+        return any(other._model_id != self._model_id for other in self.other_models)
 
     @cached_property
     def in_own_precision(self) -> "Classifier":
-        """The model as its owner runs it."""
+        """The 16-bit form of a model that was given in 16 bits, and otherwise the model itself."""
         if self._half is None:
             return self
         # Its gradients come from the float32 module's fast copy.
@@ -139,17 +150,17 @@ class Classifier:
     @cached_property
     @torch.inference_mode(False)
     def differentiable(self) -> bool:
-        """Found out on first use: a backward pass breaks autograd in a process's later forks."""
+        """Whether it has gradients. Lazy, since a backward pass breaks autograd in later forks."""
         return has_gradients(self.module, self._sample(self.preprocess.input_size))
 
     @cached_property
     def batch_layout(self) -> torch.memory_format | None:
-        """Found out on first use: it takes four passes, and most runs send no batch."""
+        """The layout for batches, or None for one picture at a time. Lazy: it takes four passes."""
         return inputs.batch_layout(self.module, self._two_pictures(), self.random)
 
     @cached_property
     def takes_any_size(self) -> bool:
-        """Of picture. Not so if the transform does not resize, and the module needs one size."""
+        """False if the module needs one input size and the transform does not resize to it."""
         _, height, width = self.preprocess.input_size
         other = self.preprocess(Image.new("RGB", (width // 2 + 1, height // 2 + 3), "grey"))
         if other.shape != self.preprocess.input_size:
@@ -166,39 +177,44 @@ class Classifier:
         vars(twin).pop("in_own_precision", None)
         return twin
 
-    def called(self, name: str) -> Self:
-        """With this name, unless its owner gave it one."""
+    def with_default_name(self, name: str) -> Self:
+        """A copy with this name, unless the user gave it one."""
         return self if self._named else self.changed(name=name, _named=True)
 
     def relabelled(self, names: Names) -> Self:
-        companions = tuple(companion.relabelled(names) for companion in self.companions)
-        labels = labels_for(names, len(self.labels))
-        return self.changed(labels=labels, _names=names, companions=companions)
+        return self.changed(
+            labels=labels_for(names, len(self.labels)),
+            _names=names,
+            other_models=tuple(m.relabelled(names) for m in self.other_models),
+            other_preprocessings=tuple(m.relabelled(names) for m in self.other_preprocessings),
+        )
 
     def with_module(self, module: nn.Module) -> Self:
-        """The same pictures and classes, with logits from another form of the model."""
-        twin = self.changed(module=module, companions=(), _half=None).fixed()
-        twin._forget()
-        return twin
+        """A classifier with the same preprocessing and labels around another module."""
+        twin = self.changed(module=module, other_models=(), other_preprocessings=(), _half=None)
+        twin._clear_caches()
+        return twin.fixed()
 
     def fixed(self) -> Self:
-        """Without the module that was copied, for one that nobody else holds or can change."""
+        """A copy that `refresh` skips, for a module that no one else can change."""
         return self.changed(_original=None)
 
     @torch.inference_mode(False)
     @torch.no_grad()
     def refresh(self) -> None:
         """Copy again each module that has changed since it was copied."""
-        for model in (self, *self.companions):
+        for model in self.float32_members:
             if (original := model._original) and original.differs_from(model.module):
-                model._adopt(original.module, frozen_copy(original.module).float().to(model.device))
+                model._set_module(
+                    original.module, frozen_copy(original.module).float().to(model.device)
+                )
 
     def move_to_own_device(self) -> None:
-        """For a classifier that was sent here from another machine."""
+        """Move to this machine's best device, after being unpickled from another machine."""
 
         def move(device: str) -> None:
             self.device = torch.device(device)
-            self._forget()
+            self._clear_caches()
             for module in filter(None, (self.module, self._half)):
                 module.to(self.device)
             self.exact(self._two_pictures()[:1])
@@ -206,11 +222,11 @@ class Classifier:
         devices.on_first_that_works(move)
 
     def knowing(self, aim: Aim) -> "Classifier":
-        """With an output for every class of the aim, which most models have anyway."""
+        """A classifier with an output for every class of the aim. Only CLIP has to add one."""
         return self
 
     def fast(self, shape: Sequence[int] | None = None) -> nn.Module:
-        """A quicker, slightly inexact copy for one input of this shape. It gives no verdicts."""
+        """A faster, slightly inexact copy for one input of this shape. Never used to verify."""
         if not self.differentiable:
             return Detached(self.module)
         if self.random:  # a rewrite could not be checked against it
@@ -254,8 +270,8 @@ class Classifier:
         order = logits.argsort(descending=True, stable=True)[:count].tolist()
         return tuple(self.labels.prediction(index, chances[index]) for index in order)
 
-    def _adopt(self, original: nn.Module, copied: nn.Module) -> None:
-        """Find out all that depends on the weights. Nothing is kept unless all of it works."""
+    def _set_module(self, original: nn.Module, copied: nn.Module) -> None:
+        """Use `copied` and work out its labels and randomness. Nothing changes if that fails."""
         sample, pictures = self._sample(self.preprocess.input_size), self._two_pictures().split(1)
         samples = [*pictures, EXTREME * sample, -EXTREME * sample]
         module = Logits(copied, samples, None if self._names is None else len(self._names))
@@ -267,16 +283,16 @@ class Classifier:
         self.module: nn.Module = module
         self._original, dtype = Original(original), half_precision(original)
         self._half = InOwnPrecision(frozen_copy(module).to(dtype), dtype) if dtype else None
-        self._forget()
+        self._clear_caches()
 
-    def _forget(self) -> None:
-        """What was found out about an earlier module, or made from it."""
+    def _clear_caches(self) -> None:
+        """Drop everything that was computed from the previous module."""
         self._fast: dict[tuple[int, ...], nn.Module] = {}
         for found in "differentiable", "batch_layout", "takes_any_size", "in_own_precision":
             vars(self).pop(found, None)
 
     def _two_pictures(self) -> Tensor:
-        """Inputs that real pictures could give, where a model has reason to answer."""
+        """Two test inputs within the range of real pictures, where a model's answers are valid."""
         sample = self._sample(self.preprocess.input_size)
         return self.preprocess.normalise((0.5 + torch.cat([sample, -sample])).clamp(0, 1))
 

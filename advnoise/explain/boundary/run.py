@@ -28,14 +28,13 @@ from advnoise.search.result import Result
 from advnoise.settings import Setting
 
 SAME_PROBABILITY = 0.05
-"""A model that differs from the result's by more is another. A service's answers may jitter."""
+"""A probability further than this from the result's means the wrong model. Services may jitter."""
 
 
 @dataclass(frozen=True, eq=False)
 class Boundary(Plane):
     def save_figure(self, path: str | os.PathLike[str], *, overwrite: bool = True) -> Path:
         """Write a PNG or PDF for slides: the plane, both curves and the measured sentence."""
-
         return figures.save(plane_figure.draw(self), as_path(path), overwrite)
 
 
@@ -51,10 +50,7 @@ def boundary(result: Result, model: Model = None, seed: int = 0, *, member: int 
     number = Setting("member", "", 0, (0, last), (0, last, 1), whole=True).checked(member)
     classifier = load_model(_named_in(result) if model is None else model)
     seed = int(RULES["seed"].checked(seed))
-    for plane in planes(
-        result.original, result.perturbation, result, classifier, int(number), seed
-    ):
-        finest = plane
+    *_, finest = planes(result.original, result.perturbation, result, classifier, int(number), seed)
     return Boundary(**vars(finest))
 
 
@@ -66,7 +62,7 @@ def planes(
     member: int = 0,
     seed: int = 0,
 ) -> Iterator[Plane]:
-    """Coarse to fine."""
+    """Yield the plane for one member of the classifier, at finer and finer resolution."""
     other = InputError(f"This result was made with {_names(report)}. Give that as model=.")
     if [each.name for each in classifier.members] != [each.model for each in report.models]:
         raise other

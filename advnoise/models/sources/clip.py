@@ -21,16 +21,15 @@ from advnoise.labels.phrases import Phrases, imagenet_phrases
 from advnoise.models.catalogue import CLIP, CLIP_REPOSITORY
 from advnoise.models.classifier import Classifier, Names, labels_for
 from advnoise.models.sources import fetching
-from advnoise.models.sources.unfilled import Unfilled
+from advnoise.models.sources.skip_init import SkipInit
 
 PROMPT = "a photo of {}"
 TEXTS_AT_ONCE = 100
 
 
 def load(labels: Names = None, device: str | None = None) -> Classifier:
-
     phrases = imagenet_phrases() if labels is None else _phrases(labels)
-    with fetching(CLIP), Unfilled():
+    with fetching(CLIP), SkipInit():
         model: Any = open_clip.create_model(f"hf-hub:{CLIP_REPOSITORY}", require_pretrained=True)
     return Clip(model, open_clip.tokenize, phrases, device)
 
@@ -76,10 +75,9 @@ class Clip(Classifier):
 
     def _among(self, labels: Phrases) -> dict[str, Any]:
         texts = self._texts.cached(labels.names).to(self.device)
-        caveat = f"Probabilities are among {labels.origin}."
         return {
             "labels": labels,
-            "caveat": caveat,
+            "caveat": f"Probabilities are among {labels.origin}.",
             "module": _Similarity(self._tower.module, texts),
         }
 
@@ -99,7 +97,7 @@ class _Similarity(nn.Module):
 
 
 class _Texts:
-    """Embeddings as long as CLIP's logit scale, so that a product with a picture's is a logit."""
+    """Text embeddings times CLIP's logit scale: a dot product with a picture's gives a logit."""
 
     def __init__(self, model: Any, tokenize: Any) -> None:
         self._model, self._tokenize = model.eval().requires_grad_(False), tokenize
@@ -117,7 +115,7 @@ class _Texts:
         return self._model.logit_scale.exp() * embeddings
 
     def cached(self, texts: Sequence[str]) -> Tensor:
-        """Kept beside the Hub's downloads, under a name that holds all that they depend on."""
+        """Embeddings cached on disk, under a hash of the weights, the prompt and the texts."""
         weights = self._model.text_projection.sum().item()
         key = hashlib.sha256(json.dumps([f"{weights:.4g}", PROMPT, texts]).encode()).hexdigest()
         name = f"{key[:32]}.npy"

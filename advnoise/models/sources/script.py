@@ -2,16 +2,14 @@
 
 import importlib.util
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from torch import nn
 
-from advnoise.errors import InputError
+from advnoise.errors import InputError, first_line
 from advnoise.models.classifier import Classifier, Names
-from advnoise.models.sources import first_line
 
 
 def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]) -> Classifier:
@@ -22,7 +20,8 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
     if not path.is_file():
         raise InputError(f'"{file}" does not exist.')
     try:
-        with _as_only_argument(file):
+        # The script may parse arguments of its own, and would refuse ours.
+        with patch.object(sys, "argv", [file]):
             defined = _run(path)
             if name not in defined:
                 raise InputError(f'"{file}" defines no "{name}".')
@@ -48,21 +47,11 @@ def load(source: str, labels: Names, device: str | None, numbers: dict[str, Any]
         raise InputError(f'"{source}" has its own preprocessing: leave out {", ".join(numbers)}.')
     elif labels:
         found = found.relabelled(labels)
-    return found.called(f"{path.name}:{name}").changed(source=("--model", source))
-
-
-@contextmanager
-def _as_only_argument(file: str) -> Iterator[None]:
-    """A script may parse arguments of its own, and would refuse ours."""
-    ours, sys.argv = sys.argv, [file]
-    try:
-        yield
-    finally:
-        sys.argv = ours
+    return found.with_default_name(f"{path.name}:{name}").changed(source=("--model", source))
 
 
 def _run(path: Path) -> dict[str, Any]:
-    """As an import does, so that its `__main__` part is left out and its neighbours are found."""
+    """Import the file, which skips its `__main__` block and lets it import files beside it."""
     spec: Any = importlib.util.spec_from_file_location(f"advnoise_script_{path.stem}", path)
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.resolve().parent))

@@ -1,4 +1,4 @@
-// A text box that lists what the server's own search finds. Whatever is left in it is the choice.
+// A combobox whose matches come from the server. The text left in it is the choice.
 
 advnoise.classBox = (element, server, name, optional) => {
   const input = element.querySelector("input");
@@ -80,7 +80,7 @@ advnoise.classBox = (element, server, name, optional) => {
   };
   list.onmousedown = (event) => event.preventDefault(); // the box keeps the focus
 
-  advnoise.follow(name, ({ value = "", visible = true }) => {
+  advnoise.subscribe(name, ({ value = "", visible = true }) => {
     input.toggleAttribute("data-shown", visible);
     if (typing || input.value === value) return;
     input.value = value;

@@ -1,4 +1,4 @@
-"""The column of settings. Each control is one call, which names it and says what it shows.
+"""The column of settings. Each control is declared by one call to `Wiring.control`.
 
 A control that is named after one of `Options`' fields is handed to the run as that option.
 """
@@ -14,8 +14,8 @@ from advnoise.errors import InputError
 from advnoise.methods import settings_by_name
 from advnoise.settings import Setting
 from advnoise.ui.page import widgets
-from advnoise.ui.page.asked import SURVIVE, Form
 from advnoise.ui.page.shortcuts import SHORTCUTS
+from advnoise.ui.page.state import SURVIVE, Form
 from advnoise.ui.page.wiring import Wiring, in_browser
 from advnoise.ui.server.request import MOST_FURTHER_MODELS
 
@@ -39,7 +39,7 @@ def build_main(wiring: Wiring) -> None:
         models = _models(wiring)
         wiring.control("model", menu, lambda f: {"value": f.model}, choices=models, label="Model")
         wiring.control("method", menu, _method, label="Method", **FOR_A_RUN)
-    slider = partial(gr.Slider, buttons=[], interactive=True)  # its own reset knows one default
+    slider = partial(gr.Slider, buttons=[], interactive=True)  # no reset: the defaults vary
     for name in settings_by_name():
         wiring.control(name, slider, partial(_setting, name), per_method=True, **FOR_A_RUN)
         if name == "iterations":
@@ -76,7 +76,7 @@ def build_more(wiring: Wiring) -> None:
     wiring.control("format", radio, _format, label="Save as", **FOR_STUDIES)
     reset = gr.Button("Reset the sliders", size="sm", elem_id="reset", **FOR_A_RUN)
     in_browser(reset.click, "() => advnoise.resetSliders()")
-    wiring.follower("about", gr.HTML, _about, elem_id="about", **FOR_A_RUN)
+    wiring.bind("about", gr.HTML, _about, elem_id="about", **FOR_A_RUN)
 
 
 _checkbox = partial(gr.Checkbox, interactive=True)
@@ -102,7 +102,7 @@ def _setting(name: str, form: Form) -> dict[str, Any]:
         idle = {"visible": name == "iterations" and not form.method.limit, "interactive": False}
         return _slider(other, other.slider[0]) | idle
     value = own[name].default
-    with contextlib.suppress(InputError):  # a half-typed number, which the run will explain
+    with contextlib.suppress(InputError):  # a half-typed number; the run reports the error
         value = form.method.checked(survive, form.settings)[name]
     return _slider(own[name], form.settings.get(name, value)) | {
         "visible": True,
@@ -125,7 +125,7 @@ def _stop_early(form: Form) -> dict[str, Any]:
 
 
 def _survive(form: Form) -> dict[str, Any]:
-    able = form.method.can_survive or (form.asked.comparing and not form.has_black_box)
+    able = form.method.can_survive or (form.state.comparing and not form.has_black_box)
     info = "" if able else f"{form.method.name} cannot do this."
     level = next(name for name, value in SURVIVE.items() if value == (able and form.survive))
     return {"value": level, "interactive": able, "info": info}

@@ -1,4 +1,4 @@
-"""What can be asked of the result on screen: Grad-CAM, a figure, whether it holds, and why."""
+"""The panels that use the current result: Grad-CAM, figure, robustness check and boundary."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -14,17 +14,17 @@ from advnoise.models.catalogue import MENU
 from advnoise.reports import sentences, tables
 from advnoise.reports.plane import Plane
 from advnoise.reports.records import Finding
-from advnoise.ui.page.asked import Form
 from advnoise.ui.page.panels import Panel
+from advnoise.ui.page.state import Form
 from advnoise.ui.page.visitors import Run, Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, plane
-from advnoise.ui.server import tasks, zerogpu
+from advnoise.ui.server import tasks
 from advnoise.ui.server.worker import TICK_SECONDS, Ticks
 
 
 def build_extras(wiring: Wiring) -> None:
-    heat = _panel(wiring, "heat", tasks.heat_maps, _heat_maps, by_gradients="Grad-CAM")
+    heat = _panel(wiring, "heat", tasks.heat_maps, _heat_maps, gradient_work="Grad-CAM")
     figure = _panel(wiring, "figure", tasks.figure, _figure)
     with gr.Row():
         heat.button("Where does the model look? (Grad-CAM)", size="md")
@@ -55,40 +55,39 @@ def build_check(wiring: Wiring) -> None:
 def build_boundary(wiring: Wiring) -> None:
     panel = _panel(wiring, "boundary", tasks.boundaries, _boundaries, gradients=150)
     about = "See how near another class is along the noise, and how far in a random direction."
-    panel.lead(about, "Map the classes")
-    panel.output()
+    panel.lay_out(about, "Map the classes")
 
 
 def _asks_others(form: Form) -> bool:
-    return bool(form.asked.choices.get("ask_others"))
+    return bool(form.state.choices.get("ask_others"))
 
 
 def _panel(
     wiring: Wiring,
     name: str,
-    task: zerogpu.Task,
+    task: tasks.Task,
     draw: Callable[[Run, list[Any]], str],
     gradients: int = 0,
-    by_gradients: str = "",
+    gradient_work: str = "",
 ) -> Panel:
     def start(visitor: Visitor, form: Form) -> Ticks:
-        while visitor.answering or 0 < visitor.answered < visitor.latest.asked.asked_at:
+        while visitor.answering or 0 < visitor.answered < visitor.latest.state.asked_at:
             yield [], "Waiting for the result of the run under way…"
             time.sleep(TICK_SECONDS)
         run = _result(visitor)
         arguments, models = [run.request, run.report, run.folder], [*run.request.models]
         if task is tasks.findings and _asks_others(form):
             arguments, models = [*arguments, True], [*models, *MENU]
-        job = zerogpu.run(task, *arguments, gradients=gradients * len(run.request.models))
-        yield from wiring.site.watch(job, visitor.client, models)
+        total = gradients * len(run.request.models)
+        yield from visitor.start(task, *arguments, models=models, gradients=total)
 
     return Panel(
         wiring,
         name,
         start,
         lambda visitor, found: draw(_result(visitor), found),
-        lambda form: form.asked.question,
-        by_gradients,
+        lambda form: form.state.question,
+        gradient_work,
     )
 
 

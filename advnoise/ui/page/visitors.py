@@ -1,8 +1,9 @@
-"""What the server remembers of each open page. None of it is needed to answer what is asked."""
+"""Per-tab session data, such as past results. A request can be answered without it."""
 
 import functools
 import shutil
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -13,13 +14,16 @@ import gradio as gr
 import pydantic
 
 from advnoise.reports.records import Report
-from advnoise.ui.page.asked import Asked, Form
-from advnoise.ui.page.shelf import Shelf
+from advnoise.ui.page.panel_cache import PanelCache
+from advnoise.ui.page.state import Form, PageState
 from advnoise.ui.render import pictures
-from advnoise.ui.server import tasks
+from advnoise.ui.server import tasks, zerogpu
 from advnoise.ui.server.clients import Client
+from advnoise.ui.server.engine import Task
+from advnoise.ui.server.menu import MenuModel
 from advnoise.ui.server.request import Request
 from advnoise.ui.server.site import Site
+from advnoise.ui.server.worker import Ticks
 
 MAX_VISITORS = 1000
 PAST_RUNS = 4
@@ -38,42 +42,52 @@ class Run:
 
     @property
     def is_kept(self) -> bool:
-        """Files go when their hour is up."""
+        """Whether the run's files still exist. They expire within an hour."""
         saved = not self.report.success or tasks.result_path(self.request, self.folder).exists()
         return saved and pictures.are_kept(self.folder)
 
 
 @dataclass
 class Visitor:
-    """It outlives its tab, so it holds paths and never pictures."""
+    """One browser tab's session. It outlives the tab, so it holds paths and never pictures."""
 
     client: Client
     latest: Form
-    """The newest record heard of. Work for an older one looks here to see if it is still wanted."""
+    """The newest state received. Running jobs check it to see if they are still wanted."""
     answered: int = 0
-    """The `asked_at` of what is on screen. 0: whatever is there came from another server."""
+    """The `asked_at` of the answer on screen. 0 if this server has not answered the tab yet."""
     answering: bool = False
     lacked_labels: bool = False
-    """Whether the controls were filled in before the model told its labels."""
+    """Whether the controls were filled in before the model's labels were known."""
     thumbnail: tuple[Path, Path] | None = None
     """A photo and its preview."""
     run: Run | None = None
     """The result on screen."""
     past: list[tuple[int, Run]] = field(default_factory=list)
     jobs: dict[str, object] = field(default_factory=dict)
-    """The one that may draw in each panel."""
-    shelf: Shelf = field(default_factory=Shelf)
+    """By panel, a token of the job that may update it."""
+    cache: PanelCache = field(default_factory=PanelCache)
     shared: Run | None = None
-    """A result that a copy of the tab may be showing too."""
+    """A result whose files must be kept, since a duplicate of the tab may be showing it."""
 
     def inherit(self, earlier: Self) -> None:
-        """The work of the same tab before a reload, or of the tab that this one is a copy of."""
+        """Take over the results of this tab before a reload, or of the tab that it duplicates."""
         self.run = self.shared = earlier.shared = earlier.run
         self.past, self.thumbnail = earlier.past, earlier.thumbnail
-        self.shelf.by_panel |= earlier.shelf.by_panel
+        self.cache.by_panel |= earlier.cache.by_panel
+
+    def new_folder(self) -> Path:
+        return self.latest.site.storage.new_folder(self.client)
+
+    def start(
+        self, task: Task, *arguments: object, models: Sequence[MenuModel], gradients: int = 0
+    ) -> Ticks:
+        """Queue a task for this visitor, to run once `models` are loaded."""
+        events = zerogpu.run(task, *arguments, gradients=gradients)
+        return self.latest.site.watch(events, self.client, models)
 
     def stopped_since(self, clock: int) -> bool:
-        return self.latest.asked.stopped_at > clock
+        return self.latest.state.stopped_at > clock
 
     @property
     def next_number(self) -> int:
@@ -84,7 +98,7 @@ class Visitor:
         self.run, self.past = run, [*others, (self.next_number, run)]
 
     def keep_past_like(self, request: Request) -> None:
-        """Earlier runs stay in the plots for as long as they answer the same question."""
+        """Keep in the plots only the last few runs with the same photo, models and goal."""
         question = attrgetter("photo", "models", "aim")
         alike = [entry for entry in self.past if question(entry[1].request) == question(request)]
         self.past = alike[-PAST_RUNS:]
@@ -100,13 +114,12 @@ class Visitor:
 
 
 class Visitors:
-    """Not a gr.State, of which Gradio drops the oldest for every call of the API."""
+    """The session store. gr.State would not do: each API call evicts its oldest session."""
 
     def __init__(self, site: Site) -> None:
-        self.site = site
-        self._lock = threading.Lock()
+        self._site, self._lock = site, threading.Lock()
         self._by_session = functools.lru_cache(MAX_VISITORS)(
-            lambda _: Visitor(Client(), Form(Asked(), site))
+            lambda _: Visitor(Client(), Form(PageState(), site))
         )
         self._by_page = WeakValueDictionary[str, Visitor]()
 
@@ -116,19 +129,19 @@ class Visitors:
         visitor.client = Client.of(http, http.session_hash)
         return visitor
 
-    def hear(self, packed: str, http: gr.Request) -> tuple[Visitor, Form]:
+    def receive(self, state_json: str, http: gr.Request) -> tuple[Visitor, Form]:
         try:
-            asked = Asked.unpacked(packed)
+            state = PageState.from_json(state_json)
         except pydantic.ValidationError:
             raise gr.Error("Open the page in a new tab.", print_exception=False) from None
         visitor = self.find(http)
-        form = Form(asked, self.site, visitor.shelf)
+        form = Form(state, self._site, visitor.cache)
         with self._lock:
-            if asked.page and not visitor.latest.asked.clock:
-                if earlier := self._by_page.get(asked.earlier_page):
+            if state.page and not visitor.latest.state.clock:
+                if earlier := self._by_page.get(state.earlier_page):
                     visitor.inherit(earlier)
-                self._by_page[asked.page] = visitor
+                self._by_page[state.page] = visitor
             visitor.lacked_labels |= not form.has_labels
-            if form.asked.clock > visitor.latest.asked.clock:
+            if form.state.clock > visitor.latest.state.clock:
                 visitor.latest = form
         return visitor, form

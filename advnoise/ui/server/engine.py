@@ -1,4 +1,4 @@
-"""The one way from the page to torch, which takes longer to import than the page to serve."""
+"""The app's only import of torch. It is lazy, so that the page is served before torch loads."""
 
 import atexit
 import importlib
@@ -12,7 +12,7 @@ from typing import Any
 
 EXIT_SECONDS = 10
 
-_entrance = threading.Lock()
+_start_lock = threading.Lock()
 _unfinished: set[threading.Event] = set()
 
 
@@ -27,8 +27,8 @@ def work() -> ModuleType:
 
 @contextmanager
 def in_use() -> Iterator[None]:
-    """For a daemon thread's work. Python aborts if it exits while such a thread is in torch."""
-    with _entrance:
+    """Delay exit until this block ends. Python aborts if it exits while a daemon is in torch."""
+    with _start_lock:
         _unfinished.add(finished := threading.Event())
     try:
         yield
@@ -39,14 +39,14 @@ def in_use() -> Iterator[None]:
 
 @atexit.register
 def _close() -> None:
-    _entrance.acquire()
+    _start_lock.acquire()
     for finished in _unfinished.copy():
         finished.wait(EXIT_SECONDS)
 
 
 @dataclass(frozen=True)
 class Task:
-    """Stands for a generator function of `ui/work/`, which is looked up at its first step."""
+    """A generator function of `ui/work/`, by name. It is imported when iteration begins."""
 
     name: str
 

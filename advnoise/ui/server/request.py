@@ -1,4 +1,4 @@
-"""What a visitor asks for, held to the page's limits whatever their browser sent."""
+"""A visitor's attack request, validated on the server against the page's limits."""
 
 import shlex
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from advnoise.labels import Aim, Labels, Target
 from advnoise.methods import find_method
 from advnoise.models.catalogue import DEFAULT_MODEL, MODELS_IN_MEMORY
 from advnoise.options import Options, flag
-from advnoise.ui.server.menu import Chosen, Menu
+from advnoise.ui.server.menu import Menu, MenuModel
 
 EXAMPLES_BY_SOURCE = {f"example:{path.stem}": path for path in EXAMPLES}
 UPLOAD_IT = (
@@ -33,7 +33,7 @@ def photo_gone(name: str) -> InputError:
 
 
 def loaded_photo(path: Path) -> Loaded:
-    """For a path that `Site.find_photo` gave."""
+    """Read a photo whose path came from `Site.find_photo`."""
     try:
         return read_photo(path) if path in EXAMPLES else decoded.read(path)
     except FileNotFoundError:  # it can expire while its job waits
@@ -47,7 +47,7 @@ def open_photo(path: Path) -> Image.Image:
 @dataclass(frozen=True)
 class Request:
     photo: Path
-    models: tuple[Chosen, ...]
+    models: tuple[MenuModel, ...]
     aim: Aim
     options: Options
 
@@ -64,7 +64,7 @@ class Request:
         **asked: Any,
     ) -> Self:
         aim = menu.labels(model).aim(target, true_label)
-        # Before the library's wider limits, so that a refusal names the range that holds here.
+        # Check the sliders' ranges first, or an error would name the library's wider limits.
         for setting in (settings.threshold(True), *find_method(asked.get("method")).settings):
             replace(setting, limits=setting.slider[:2]).checked(asked.get(setting.name))
         if len(also) > MOST_FURTHER_MODELS:

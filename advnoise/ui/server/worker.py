@@ -15,16 +15,16 @@ from typing import Any
 from advnoise.errors import InputError, ModelFailure
 from advnoise.ui.server import engine
 from advnoise.ui.server.clients import Client
-from advnoise.ui.server.line import Line, Place
+from advnoise.ui.server.fair_queue import Entry, FairQueue
 
 TURN_SECONDS = 4.0
 TICK_SECONDS = 0.23
 
 Ticks = Generator[tuple[list[Any], str], None, None]
-"""On a steady clock: a job's new events, and what it is waiting for, if anything."""
+"""Yields every TICK_SECONDS: a job's new events, and a message if the job is waiting."""
 
 
-class Job(Place):
+class Job(Entry):
     def __init__(self, events: Iterator[Any], client: Client, ready: bool) -> None:
         super().__init__(client, ready)
         self.source: Iterator[Any] | None = events
@@ -45,7 +45,7 @@ class Job(Place):
             logging.getLogger("advnoise").error("%s", failure)
             self.error = InputError("The model failed to answer. Its owner's log has the cause.")
         except InputError as error:
-            self.error = InputError(str(error))  # without the frames that hold the pictures
+            self.error = InputError(str(error))  # a copy, as the traceback keeps pictures alive
         except Exception as error:
             if not self.cancelled:  # a cancelled job may find its folder gone
                 logging.getLogger("advnoise").exception("A run failed")
@@ -58,14 +58,14 @@ class Job(Place):
 class Worker:
     def __init__(self, take_turns: bool = True) -> None:
         self._turn = TURN_SECONDS if take_turns else float("inf")
-        self._line = Line[Job]()
+        self._queue = FairQueue[Job]()
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="advnoise-worker", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
-        """End the thread, after the step in hand."""
+        """End the thread after its current step."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -74,13 +74,14 @@ class Worker:
     def watch(
         self, events: Iterator[Any], client: Client, missing: Callable[[], str] = str
     ) -> Ticks:
-        """Put a job in line; close the ticks to cancel it.
+        """Queue a job and stream its events. Closing the generator cancels the job.
 
-        Others go ahead for as long as `missing` says what the job still lacks.
+        Other jobs go first for as long as `missing` returns a message, such as a download's
+        progress.
         """
         job = Job(events, client, ready=not missing())
         with self._changed:
-            if refused := self._line.join(job):
+            if refused := self._queue.add(job):
                 refused.error = InputError("The server is busy. Try again in a minute.")
                 refused.done.set()
             self._changed.notify()
@@ -96,7 +97,7 @@ class Worker:
                     if not (job.ready or waiting):
                         job.ready = True
                         self._changed.notify()
-                    elif job.ready and (ahead := self._line.ahead_of(job)):
+                    elif job.ready and (ahead := self._queue.ahead_of(job)):
                         waiting = f"Waiting for the server: you are number {ahead} in line."
                 yield [job.events.popleft() for _ in range(len(job.events))], waiting
             if job.error:
@@ -104,13 +105,13 @@ class Worker:
         finally:
             job.cancelled = True
             with self._changed:
-                if not job.started:  # the others end on the worker, which they may hold up
-                    self._line.leave(job)
+                if not job.started:  # only the worker removes a started job, which may be mid-step
+                    self._queue.remove(job)
 
     def _work(self) -> None:
         while True:
             with self._changed:
-                job = self._changed.wait_for(lambda: self._closed or self._line.call_next())
+                job = self._changed.wait_for(lambda: self._closed or self._queue.start_turn())
             if not isinstance(job, Job):
                 return
             began = time.monotonic()
@@ -118,6 +119,6 @@ class Worker:
                 with engine.in_use():
                     job.advance()
             with self._changed:
-                self._line.end_turn(job, (time.monotonic() - began) / TURN_SECONDS)
+                self._queue.end_turn(job, (time.monotonic() - began) / TURN_SECONDS)
                 if job.done.is_set():
-                    self._line.leave(job)
+                    self._queue.remove(job)

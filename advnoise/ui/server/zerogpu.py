@@ -5,7 +5,7 @@ __lazy_modules__ = ["torch"]
 import math
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -14,23 +14,22 @@ import torch
 
 from advnoise.errors import InputError
 from advnoise.ui.server import engine
+from advnoise.ui.server.engine import Task
 
 ACTIVE = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 START_SECONDS, SECONDS_A_GRADIENT, MOST_SECONDS = 5, 0.025, 75
 """Estimates. `spaces` reserves 1.5 times what is asked, of an anonymous visitor's 120 s a day."""
 
-Task = Callable[..., Iterator[Any]]
-
 
 @dataclass(frozen=True)
 class OnCpu:
-    """An event: the task starts again from its beginning."""
+    """The event for a fallback to the CPU. The task's events then start again."""
 
     note: str
 
 
 def run(task: Task, *arguments: Any, gradients: int = 0) -> Iterator[Any]:
-    """The task's events, from the GPU if it takes many `gradients` and one is to be had.
+    """Run a task and yield its events. On ZeroGPU it uses the GPU if it takes `gradients`.
 
     Its arguments and events must be picklable, and hold no tensors.
     """
@@ -45,7 +44,7 @@ def run(task: Task, *arguments: Any, gradients: int = 0) -> Iterator[Any]:
             return
         except InputError:
             raise
-        except Exception as error:  # classes of its own in `spaces` 0.53, and gr.Error before
+        except Exception as error:  # `spaces` 0.53 has its own classes; before, gr.Error
             spent = "quota" in getattr(error, "title", type(error).__name__).lower()
             cause = "Your GPU quota is spent" if spent else "The GPU was not to be had"
             yield OnCpu(f"{cause}, so this is on the CPU, which is slower.")
@@ -58,7 +57,7 @@ def _in_child(device: str, task: Task, *arguments: Any) -> Iterator[Any]:
     try:
         yield from task(*arguments)
     except InputError as error:
-        yield error  # raised, it would reach the parent as a failure of the GPU
+        yield error  # if raised, the parent would take it for a GPU failure
 
 
 def _raising(events: Iterable[Any]) -> Iterator[Any]:
@@ -73,7 +72,7 @@ def _on_gpu(_seconds: int, task: Task, *arguments: Any) -> Iterator[Any]:
 
 
 def _in_a_fork(task: Task, *arguments: Any) -> Iterator[Any]:
-    """One backward pass in the server's own process would break autograd in every later fork."""
+    """Run a task in a fork: a backward pass in the server would break autograd in later forks."""
 
     def work(pipe: Connection) -> None:
         for event in _in_child("cpu", task, *arguments):
@@ -97,5 +96,5 @@ def _in_a_fork(task: Task, *arguments: Any) -> Iterator[Any]:
 if ACTIVE:
     import spaces
 
-    os.environ["ADVNOISE_DEVICE"] = "cpu"  # outside that function there is no GPU
+    os.environ["ADVNOISE_DEVICE"] = "cpu"  # only `_on_gpu` has a GPU
     _on_gpu = spaces.GPU(duration=lambda seconds, *_: seconds)(_on_gpu)

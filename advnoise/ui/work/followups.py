@@ -1,4 +1,4 @@
-"""What is made from a finished run."""
+"""Tasks on a finished run: robustness checks, Grad-CAM and the figure."""
 
 __lazy_modules__ = ["advnoise.reports.figures", "advnoise.explain.grad_cam"]
 
@@ -32,6 +32,5 @@ def heat_maps(request: Request, report: Report, folder: Path) -> Iterator[Path]:
 
 
 def figure(_: Request, report: Report, folder: Path) -> Iterator[Path]:
-
     for suffix in ("png", "pdf"):
         yield save_figure(report, pictures.kept(folder), folder / f"advnoise-figure.{suffix}")

@@ -1,4 +1,4 @@
-"""Building a network without drawing the random weights that its own are about to replace."""
+"""Skips the random initialisation of parameters that pretrained weights will replace."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from torch.overrides import TorchFunctionMode
 _FILLS = {"uniform_", "normal_", "kaiming_uniform_", "kaiming_normal_", "trunc_normal_", "erfinv_"}
 
 
-class Unfilled(TorchFunctionMode):
-    """Holds on this thread only. Buffers are filled as usual, since a file may not have them."""
+class SkipInit(TorchFunctionMode):
+    """Applies to this thread only. Buffers are still initialised, as a checkpoint may lack them."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
