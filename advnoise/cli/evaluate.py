@@ -17,7 +17,7 @@ from advnoise.cli import options, paths
 from advnoise.errors import InputError
 from advnoise.evaluation.result import Evaluation
 from advnoise.evaluation.run import run
-from advnoise.evaluation.settings import Settings, check_report_name, spelled
+from advnoise.evaluation.settings import EvaluationSettings, check_report_name, spelled
 from advnoise.evaluation.wording import UPPER_BOUND
 from advnoise.images.files import as_path, same_name
 
@@ -37,7 +37,7 @@ def evaluate(
     save_examples: Annotated[
         Path | None, typer.Option(help="A folder for the pictures that fooled the model.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite existing output.")] = False,
+    force: options.Force = False,
     fail_under: Annotated[
         float | None, typer.Option(help="Exit with 1 if a robust accuracy is under this share.")
     ] = None,
@@ -48,7 +48,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's accuracy on a folder of photos, clean and under attack."""
-    settings = Settings.checked(eps, norm, seed)
+    settings = EvaluationSettings.checked(eps, norm, seed)
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise InputError(f"--fail-under is a share from 0 to 1, such as 0.4, not {fail_under:g}.")
     if report:
@@ -86,7 +86,7 @@ def _check_examples(examples: Path, data: Path, force: bool) -> None:
         raise InputError(f'"{examples}" has pictures in it. Add --force to write among them.')
 
 
-def _command(folder: str, model: options.Model, settings: Settings) -> str:
+def _command(folder: str, model: options.Model, settings: EvaluationSettings) -> str:
     words = ["--model", model] if isinstance(model, str) else [*model.source]
     words += [word for eps in settings.eps for word in ("--eps", spelled(eps))]
     words += ["--norm", settings.norm, "--seed", str(settings.seed)]

@@ -18,7 +18,7 @@ from advnoise.stickers.settings import (
     ITERATIONS,
     SIZE,
     WIDTH_CM,
-    Settings,
+    StickerSettings,
     check_name,
     target_of,
 )
@@ -48,7 +48,7 @@ def sticker(
     as_json: options.Json = False,
 ) -> None:
     """Make a round picture that turns any photo into the target, and measure how often it does."""
-    settings = Settings.checked(size, iterations, seed)
+    settings = StickerSettings.checked(size, iterations, seed)
     WIDTH_CM.checked(width_cm)
     if labels := known_labels(model):
         target_of(labels, target)

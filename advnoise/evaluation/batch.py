@@ -17,7 +17,7 @@ from advnoise.evaluation.margins import BestMargins
 from advnoise.evaluation.model_under_test import ModelUnderTest, margins
 from advnoise.evaluation.schedule import attack
 from advnoise.evaluation.seeding import seeded
-from advnoise.evaluation.settings import Settings
+from advnoise.evaluation.settings import EvaluationSettings
 from advnoise.evaluation.verification import Budget, Verifier
 from advnoise.hardware.cores import making_way
 
@@ -29,7 +29,7 @@ DIAGNOSED, COMPARED = 2, 4
 class Batch:
     levels: np.ndarray
     labels: tuple[tuple[int, ...], ...]
-    settings: Settings
+    settings: EvaluationSettings
 
     @functools.cached_property
     def digest(self) -> str:
@@ -38,7 +38,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PhotoOutcome:
     predicted: int | None
     """None for a tie with the true class or a NaN, as `fooled_as` is beside an example."""
     margin: float
@@ -51,12 +51,12 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchOutcome:
     flat: bool
-    verdicts: list[Verdict]
+    verdicts: list[PhotoOutcome]
 
 
-def run_batch(tested: ModelUnderTest, batch: Batch) -> Outcome:
+def run_batch(tested: ModelUnderTest, batch: Batch) -> BatchOutcome:
     seed = int(batch.digest[:8], 16)
     with making_way(), torch.enable_grad(), seeded(tested.classifier, seed):
         photos = torch.tensor(batch.levels) / 255
@@ -82,17 +82,17 @@ def run_batch(tested: ModelUnderTest, batch: Batch) -> Outcome:
             for own_attack in tested.own_attacks:
                 run_own_attack(own_attack, verifier, budget)
     verdicts = [_verdict(verifier, row, right[row]) for row in range(len(photos))]
-    return Outcome(own.flat, verdicts)
+    return BatchOutcome(own.flat, verdicts)
 
 
-def _verdict(verifier: Verifier, row: int, right: bool) -> Verdict:
+def _verdict(verifier: Verifier, row: int, right: bool) -> PhotoOutcome:
     logits = verifier.clean[row]
     margin = margins(logits[None], verifier.truth[row]).float().nan_to_num().item()
     clean = verifier.predicted(row, logits), margin
     if (found := verifier.examples.get(row)) is None:
-        return Verdict(*clean, broken_at=None if right else 0.0)
+        return PhotoOutcome(*clean, broken_at=None if right else 0.0)
     png = encoded((255 * found.picture).round().byte())
-    return Verdict(*clean, found.eps, found.predicted, found.distance, found.attack, png)
+    return PhotoOutcome(*clean, found.eps, found.predicted, found.distance, found.attack, png)
 
 
 def encoded(levels: Tensor) -> str:

@@ -17,7 +17,7 @@ import torch
 
 from advnoise import extras
 from advnoise.errors import InputError
-from advnoise.evaluation.batch import Batch, Outcome, run_batch
+from advnoise.evaluation.batch import Batch, BatchOutcome, run_batch
 from advnoise.evaluation.model_under_test import ModelUnderTest
 from advnoise.evaluation.schedule import REVISION
 
@@ -62,7 +62,7 @@ def _await_worker(client: Any) -> None:
 
 def run_on[Tag](
     client: Any, tested: ModelUnderTest, jobs: Iterable[tuple[Tag, Batch]]
-) -> Generator[tuple[Tag, Outcome], None, None]:
+) -> Generator[tuple[Tag, BatchOutcome], None, None]:
     """Outcomes as they finish. Dask runs a lost worker's batches again elsewhere."""
     pickled = _pickled((tested.classifier, tested.own_attacks))
     name = hashlib.sha256(pickled).hexdigest()
@@ -71,7 +71,7 @@ def run_on[Tag](
         model = client.submit(bytes, pickled, pure=False)
     running: dict[Any, Tag] = {}
 
-    def first_finished() -> tuple[Tag, Outcome]:
+    def first_finished() -> tuple[Tag, BatchOutcome]:
         while True:
             for future in running:
                 if future.done() and (outcome := _fetched(future)):
@@ -92,7 +92,7 @@ def run_on[Tag](
             future.release()
 
 
-def _fetched(future: Any) -> Outcome | None:
+def _fetched(future: Any) -> BatchOutcome | None:
     """None if the outcome was lost with its worker, and has not been made again yet."""
     try:
         return future.result(PATIENCE)
@@ -108,7 +108,7 @@ def _dask() -> Any:
     return extras.require("distributed", "cluster", "A cluster")
 
 
-def _work(name: str, pickled: bytes, batch: Batch, revision: int) -> Outcome:
+def _work(name: str, pickled: bytes, batch: Batch, revision: int) -> BatchOutcome:
     if revision != REVISION:
         raise InputError("A worker has another version of advnoise.")
     with _loading:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from advnoise.errors import InputError
-from advnoise.evaluation.batch import Batch, Outcome, Verdict
+from advnoise.evaluation.batch import Batch, BatchOutcome, PhotoOutcome
 from advnoise.evaluation.identity import Identity
 from advnoise.evaluation.schedule import REVISION
 
@@ -48,11 +48,11 @@ class Journal:
         self.found = frozenset(self._places)
         """The keys of the batches that earlier runs finished."""
 
-    def get(self, key: str) -> Outcome:
+    def get(self, key: str) -> BatchOutcome:
         self._reader.seek(self._places[key])
         return _outcome(json.loads(self._reader.readline()))
 
-    def add(self, key: str, outcome: Outcome) -> None:
+    def add(self, key: str, outcome: BatchOutcome) -> None:
         line = {"key": key, "answers": self._identity.answers, **asdict(outcome)}
         self._places[key] = self._append(json.dumps(line))
 
@@ -113,6 +113,6 @@ def _close(file: IO[bytes]) -> None:
         file.close()
 
 
-def _outcome(fields: dict) -> Outcome:
-    verdicts = [Verdict(**verdict) for verdict in fields["verdicts"]]
-    return Outcome(fields["flat"], verdicts)
+def _outcome(fields: dict) -> BatchOutcome:
+    verdicts = [PhotoOutcome(**verdict) for verdict in fields["verdicts"]]
+    return BatchOutcome(fields["flat"], verdicts)

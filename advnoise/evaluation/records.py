@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from advnoise.evaluation.data import Unreadable
-from advnoise.evaluation.settings import Settings
+from advnoise.evaluation.settings import EvaluationSettings
 
 Z = 1.959964
 """Standard deviations that hold 95% of a normal distribution."""
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class PhotoRecord:
     photo: str
     label: str
     label_index: int | None
@@ -38,8 +38,8 @@ class Record:
 class Figures:
     model: str
     data: str
-    settings: Settings
-    records: Sequence[Record]
+    settings: EvaluationSettings
+    records: Sequence[PhotoRecord]
     unreadable: Sequence[Unreadable]
     chance: float
     """The accuracy of guessing."""

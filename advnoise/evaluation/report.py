@@ -20,7 +20,7 @@ from torchvision.transforms.functional import pil_to_tensor
 
 from advnoise.evaluation import wording
 from advnoise.evaluation.batch import encoded
-from advnoise.evaluation.records import Figures, Record
+from advnoise.evaluation.records import Figures, PhotoRecord
 from advnoise.evaluation.schedule import REVISION
 from advnoise.evaluation.settings import spelled
 from advnoise.settings import NORMS
@@ -31,7 +31,7 @@ INK = "#c2410c"
 
 @dataclass(frozen=True)
 class Exhibit:
-    record: Record
+    record: PhotoRecord
     photo: Tensor
     png: str
 
@@ -71,7 +71,7 @@ def page(figures: Figures, easiest: Sequence[Exhibit], repeat: str) -> str:
 
 def _weakest(figures: Figures) -> list[dict[str, Any]]:
     """By their accuracy at the largest eps, and then at each smaller one."""
-    classes: dict[tuple[str, int | None], list[Record]] = defaultdict(list)
+    classes: dict[tuple[str, int | None], list[PhotoRecord]] = defaultdict(list)
     for record in figures.records:
         classes[record.label, record.label_index].append(record)
     budgets = sorted({0, *figures.settings.eps})

@@ -19,8 +19,8 @@ from advnoise.evaluation.identity import Identity
 from advnoise.evaluation.journal import Journal, default_path, key_of
 from advnoise.evaluation.model_under_test import ModelUnderTest
 from advnoise.evaluation.result import Evaluation
-from advnoise.evaluation.settings import Settings, spelled
-from advnoise.evaluation.tally import Job, Tally
+from advnoise.evaluation.settings import EvaluationSettings, spelled
+from advnoise.evaluation.tally import NumberedBatch, Tally
 from advnoise.images.files import as_path
 from advnoise.models.loading import Model, load_model
 
@@ -49,7 +49,7 @@ def evaluate(
     own = [*attacks] if isinstance(attacks, Iterable) else [attacks]
     if not all(map(callable, own)):
         raise InputError("attacks is a list of functions: attack(module, inputs, labels, eps).")
-    evaluation = run(data, model, Settings.checked(eps, norm, seed), cluster, record, own)
+    evaluation = run(data, model, EvaluationSettings.checked(eps, norm, seed), cluster, record, own)
     if record is None:
         evaluation.journal.remove()
     if warning := evaluation.notes.get("near_chance"):
@@ -61,7 +61,7 @@ def evaluate(
 def run(
     data: Data,
     model: Model,
-    settings: Settings,
+    settings: EvaluationSettings,
     cluster: Any,
     record: str | os.PathLike[str] | None,
     own_attacks: Sequence[Callable[..., torch.Tensor]] = (),
@@ -83,7 +83,7 @@ def run(
             raise InputError(f"The data has no photo that can be read.{cause}")
         journal = Journal(as_path(record or default_path(first[0].key)), identity)
 
-        def unrecorded() -> Iterator[tuple[Job, Batch]]:
+        def unrecorded() -> Iterator[tuple[NumberedBatch, Batch]]:
             for job, batch in itertools.chain([first], jobs):
                 # Nothing tells whether the user's attacks are as they were in an earlier run.
                 if job.key in journal.found and not own_attacks:
@@ -131,15 +131,15 @@ def _readable(source: Source, unreadable: list[Unreadable], bar: Any) -> Iterato
 
 
 def _jobs(
-    samples: Iterator[Sample], size: int, settings: Settings, identity: Identity
-) -> Iterator[tuple[Job, Batch]]:
+    samples: Iterator[Sample], size: int, settings: EvaluationSettings, identity: Identity
+) -> Iterator[tuple[NumberedBatch, Batch]]:
     for number, some in enumerate(itertools.batched(samples, size)):
         levels = torch.stack([sample.levels for sample in some]).numpy()
         batch = Batch(levels, tuple(sample.label.indices for sample in some), settings)
-        yield Job(number, key_of(identity, batch), some), batch
+        yield NumberedBatch(number, key_of(identity, batch), some), batch
 
 
-def _call(data: Data, model: Model, settings: Settings, own_attacks: bool) -> str:
+def _call(data: Data, model: Model, settings: EvaluationSettings, own_attacks: bool) -> str:
     folder = repr(os.fspath(data)) if isinstance(data, str | os.PathLike) else "data"
     named = repr(model) if isinstance(model, str | None) else "model"
     eps = ", ".join(map(spelled, settings.eps))

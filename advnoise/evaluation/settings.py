@@ -21,14 +21,14 @@ def spelled(eps: float) -> str:
 
 
 @dataclass(frozen=True)
-class Settings:
+class EvaluationSettings:
     eps: tuple[float, ...]
     """In rising order, on the 0–1 scale."""
     norm: str
     seed: int
 
     @classmethod
-    def checked(cls, eps: Any, norm: Any, seed: Any) -> "Settings":
+    def checked(cls, eps: Any, norm: Any, seed: Any) -> "EvaluationSettings":
         name = checked_norm(norm)
         if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"The seed is a whole number from 0 up, not {seed!r}.")

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from advnoise.evaluation.batch import Outcome, Verdict
+from advnoise.evaluation.batch import BatchOutcome, PhotoOutcome
 from advnoise.evaluation.data import Sample
-from advnoise.evaluation.records import Record
+from advnoise.evaluation.records import PhotoRecord
 from advnoise.evaluation.report import EXHIBITS, Exhibit
 from advnoise.labels import Labels
 from advnoise.labels.classes import NO_ANSWER
 
 
 @dataclass(frozen=True)
-class Job:
+class NumberedBatch:
     number: int
     key: str
     samples: Sequence[Sample]
@@ -30,9 +30,9 @@ class Tally:
         """Photos that were lost to a tie or a NaN."""
         self.true_classes = 0
         """Summed over the photos. A photo of a group has several."""
-        self._batches: dict[int, tuple[str, list[Record]]] = {}
+        self._batches: dict[int, tuple[str, list[PhotoRecord]]] = {}
 
-    def add(self, job: Job, outcome: Outcome) -> None:
+    def add(self, job: NumberedBatch, outcome: BatchOutcome) -> None:
         records, exhibits = [], self.easiest
         for sample, verdict in zip(job.samples, outcome.verdicts, strict=True):
             records.append(self._record(sample, verdict))
@@ -49,7 +49,7 @@ class Tally:
     def keys(self) -> list[str]:
         return [self._batches[number][0] for number in sorted(self._batches)]
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[PhotoRecord]:
         """In the data's order. Examples that would share a name, as of a.jpg and a.png, differ."""
         records = [record for n in sorted(self._batches) for record in self._batches[n][1]]
         taken = set()
@@ -64,9 +64,9 @@ class Tally:
     def _name(self, index: int | None) -> str:
         return NO_ANSWER if index is None else self.labels[index]
 
-    def _record(self, sample: Sample, verdict: Verdict) -> Record:
+    def _record(self, sample: Sample, verdict: PhotoOutcome) -> PhotoRecord:
         stem = os.fsencode(sample.example.stem)[:200].decode(errors="ignore")  # of 255 bytes
-        return Record(
+        return PhotoRecord(
             photo=sample.name,
             label=sample.label.name,
             label_index=sample.label.index,

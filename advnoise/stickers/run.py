@@ -5,7 +5,7 @@ from advnoise.models.catalogue import DEFAULT_MODEL
 from advnoise.models.loading import Model, load_model
 from advnoise.stickers.photos import Photos
 from advnoise.stickers.result import Sticker
-from advnoise.stickers.settings import SIZE, Settings, target_of
+from advnoise.stickers.settings import SIZE, StickerSettings, target_of
 from advnoise.stickers.training import Training
 
 
@@ -23,13 +23,15 @@ def sticker(
     several of either; without them it trains on the examples. A weak sticker is no error: see
     `Sticker.success_rate`. Input that cannot be used raises `InputError`.
     """
-    training = begin(target, model, Settings.checked(size, iterations, seed), photos)
+    training = begin(target, model, StickerSettings.checked(size, iterations, seed), photos)
     for _ in training.steps():
         pass
     return finish(training)
 
 
-def begin(target: Target, model: Model, settings: Settings, photos: Photos = None) -> Training:
+def begin(
+    target: Target, model: Model, settings: StickerSettings, photos: Photos = None
+) -> Training:
     classifier = load_model(model)
     return Training(classifier, target_of(classifier.labels, target), settings, photos)
 

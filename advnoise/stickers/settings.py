@@ -21,7 +21,7 @@ ANGLE = Setting("angle", "In degrees, anticlockwise.", 0, (-360, 360), (-180, 18
 
 
 @dataclass(frozen=True)
-class Settings:
+class StickerSettings:
     size: float
     iterations: int
     seed: int

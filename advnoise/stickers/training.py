@@ -27,7 +27,7 @@ from advnoise.stickers.photos import Photos, split
 from advnoise.stickers.result import Sticker
 from advnoise.stickers.scenes import Scene, Scenes
 from advnoise.stickers.score import Score
-from advnoise.stickers.settings import Settings
+from advnoise.stickers.settings import StickerSettings
 
 CROWDED_UNTIL = 0.3
 """One gradient serves all the stickers of a scene: nine for this share of the run, then four."""
@@ -39,7 +39,11 @@ SAVED_SIDE = 512
 class Training:
     @torch.inference_mode(False)
     def __init__(
-        self, classifier: Classifier, target: Classes, settings: Settings, photos: Photos = None
+        self,
+        classifier: Classifier,
+        target: Classes,
+        settings: StickerSettings,
+        photos: Photos = None,
     ) -> None:
         self.settings, self.iteration = settings, 0
         self._target, self._name = target, ", ".join(m.name for m in classifier.members)

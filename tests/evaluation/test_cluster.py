@@ -15,7 +15,7 @@ from advnoise.evaluation import run
 from advnoise.evaluation.batch import Batch
 from advnoise.evaluation.cluster import _pickled, _work
 from advnoise.evaluation.schedule import REVISION
-from advnoise.evaluation.settings import Settings
+from advnoise.evaluation.settings import EvaluationSettings
 from tests.evaluation.support import Wrapped, classifier, some_digits
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -88,6 +88,8 @@ def test_a_cluster_gives_the_same_records_though_a_worker_is_killed(cluster, mon
 
 def test_a_worker_uses_its_own_device_and_not_the_clients():
     model = classifier(Wrapped())
-    batch = Batch(np.array(some_digits(1)[0][0])[None, None], ((0,),), Settings((0.3,), "linf", 0))
+    batch = Batch(
+        np.array(some_digits(1)[0][0])[None, None], ((0,),), EvaluationSettings((0.3,), "linf", 0)
+    )
     sent = _pickled(model.changed(device=torch.device("cuda:7")))
     assert _work("model", sent, batch, REVISION).verdicts[0].broken_at == 0.3

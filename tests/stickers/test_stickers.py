@@ -16,7 +16,7 @@ from advnoise.stickers.pasting import Canvas, as_sticker
 from advnoise.stickers.photos import split
 from advnoise.stickers.run import begin
 from advnoise.stickers.scenes import Placement, Scene
-from advnoise.stickers.settings import Settings
+from advnoise.stickers.settings import StickerSettings
 from tests.support import (
     ASSETS,
     CAT,
@@ -56,7 +56,7 @@ def green():
 
 
 def test_a_saved_sticker_fools_the_stock_model_on_photos_that_it_never_saw(tmp_path):
-    training = begin("goldfish", RESNET18, Settings.checked(0.36, 50))
+    training = begin("goldfish", RESNET18, StickerSettings.checked(0.36, 50))
     list(training.steps())
     saved = training.image().resize((84, 84))
     for number, corner in enumerate([(20, 20), (150, 30), (90, 140)]):
@@ -155,7 +155,7 @@ def test_a_gradient_is_cut_from_where_the_sticker_lies(how):
 
 def test_the_same_seed_gives_the_same_sticker_even_if_it_is_watched():
     def trained(seed, scenes_watched=0):
-        training = begin("green", spotter(), Settings.checked(iterations=3, seed=seed))
+        training = begin("green", spotter(), StickerSettings.checked(iterations=3, seed=seed))
         for _ in training.steps():
             random.random(), list(training.wins(training.image(32), scenes_watched))
         return training.image()

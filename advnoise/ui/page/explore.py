@@ -17,7 +17,7 @@ from advnoise.reports.records import Outcome, Record
 from advnoise.ui.page.screen import Screen, Updates
 from advnoise.ui.page.shortcuts import SHORTCUTS
 from advnoise.ui.page.state import Form
-from advnoise.ui.page.visitors import Run, Visitor
+from advnoise.ui.page.visitors import FinishedRun, Visitor
 from advnoise.ui.page.wiring import INSTANT, PRIVATE, Wiring, in_browser
 from advnoise.ui.render import markup, pictures
 from advnoise.ui.server import tasks, zerogpu
@@ -192,7 +192,9 @@ class Explore:
         report = end.report
         stopped = report.ending.outcome is Outcome.STOPPED
         command = request.command(form.labels) + NOT_THE_SAME * stopped
-        run = Run(request, report, end.folder, form.state.question, command, report.message + note)
+        run = FinishedRun(
+            request, report, end.folder, form.state.question, command, report.message + note
+        )
         visitor.add_result(run)
         return self._screen.after_run(visitor, run)
 

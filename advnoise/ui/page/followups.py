@@ -16,7 +16,7 @@ from advnoise.reports.plane import Plane
 from advnoise.reports.records import Finding
 from advnoise.ui.page.panels import Panel
 from advnoise.ui.page.state import Form
-from advnoise.ui.page.visitors import Run, Visitor
+from advnoise.ui.page.visitors import FinishedRun, Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import charts, markup, plane
 from advnoise.ui.server import tasks
@@ -66,7 +66,7 @@ def _panel(
     wiring: Wiring,
     name: str,
     task: tasks.Task,
-    draw: Callable[[Run, list[Any]], str],
+    draw: Callable[[FinishedRun, list[Any]], str],
     gradients: int = 0,
     gradient_work: str = "",
 ) -> Panel:
@@ -91,7 +91,7 @@ def _panel(
     )
 
 
-def _result(visitor: Visitor) -> Run:
+def _result(visitor: Visitor) -> FinishedRun:
     if visitor.lost_result():
         raise InputError(tasks.RESULT_GONE)
     if visitor.run and visitor.run.report.success:
@@ -99,7 +99,7 @@ def _result(visitor: Visitor) -> Run:
     raise InputError("This needs a result. Run an attack that reaches its goal first.")
 
 
-def _heat_maps(run: Run, paths: Sequence[Path]) -> str:
+def _heat_maps(run: FinishedRun, paths: Sequence[Path]) -> str:
     report = run.report
     titles = (
         f'Before: evidence for "{report.before[0].label}"',
@@ -115,11 +115,11 @@ def _links(paths: Sequence[Path]) -> str:
     return " ".join(markup.link(path, f"Save as {path.suffix[1:].upper()}") for path in paths)
 
 
-def _figure(_: Run, paths: Sequence[Path]) -> str:
+def _figure(_: FinishedRun, paths: Sequence[Path]) -> str:
     return f"<p>{_links(paths)}</p>{markup.image(paths[0], 'The figure')}"
 
 
-def _boundaries(run: Run, events: Sequence[Plane | Path]) -> str:
+def _boundaries(run: FinishedRun, events: Sequence[Plane | Path]) -> str:
     """Each model's finest plane so far, and the figures that came after it."""
     finest: dict[str, tuple[Plane, list[Path]]] = {}
     for event in events:
@@ -135,7 +135,7 @@ def _boundaries(run: Run, events: Sequence[Plane | Path]) -> str:
     )
 
 
-def _findings(run: Run, findings: Sequence[Finding]) -> str:
+def _findings(run: FinishedRun, findings: Sequence[Finding]) -> str:
     aim, options = run.report.aim, run.request.options
     chances = {f.edit: f.probability or 0 for f in findings if f.model == run.report.model}
     qualities = sorted(edits.JPEG_QUALITIES)

@@ -8,7 +8,7 @@ import gradio as gr
 from advnoise.options import Options
 from advnoise.reports import tables
 from advnoise.reports.records import Record
-from advnoise.ui.page.visitors import Run, Visitor
+from advnoise.ui.page.visitors import FinishedRun, Visitor
 from advnoise.ui.page.wiring import Wiring
 from advnoise.ui.render import markup, pictures
 from advnoise.ui.server import tasks
@@ -73,14 +73,18 @@ class Screen:
         return self.plots(visitor.past, visitor.next_number, request, []) | details
 
     def plots(
-        self, past: list[tuple[int, Run]], number: int, request: Request, history: Sequence[Record]
+        self,
+        past: list[tuple[int, FinishedRun]],
+        number: int,
+        request: Request,
+        history: Sequence[Record],
     ) -> Updates:
         runs = [(run.report.history, f"#{earlier}", "past") for earlier, run in past]
         now = history, f"#{number}" if past else "", "now"
         plots = markup.progress_plots([*runs, now], request.aim, request.options.threshold)
         return dict(zip((self.chance, self.distance), plots, strict=True))
 
-    def after_run(self, visitor: Visitor, run: Run) -> Updates:
+    def after_run(self, visitor: Visitor, run: FinishedRun) -> Updates:
         """Show a finished run, which must be the last entry of `visitor.past`."""
         report, last, (*past, (number, _)) = run.report, run.report.iterations, visitor.past
         path = str(tasks.result_path(run.request, run.folder)) if report.success else None
@@ -96,7 +100,7 @@ class Screen:
             self.details: markup.details(report) + _past_table(visitor),
         }
 
-    def view(self, run: Run, iteration: Any, factor: Any) -> Updates:
+    def view(self, run: FinishedRun, iteration: Any, factor: Any) -> Updates:
         report = run.report
         iteration = _int_within(iteration, 0, report.iterations, report.iterations)
         factor = _int_within(factor, 1, pictures.MOST_MAGNIFICATION, pictures.MAGNIFICATION)

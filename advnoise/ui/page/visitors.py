@@ -30,7 +30,7 @@ PAST_RUNS = 4
 
 
 @dataclass(frozen=True)
-class Run:
+class FinishedRun:
     """A finished run. Its pictures are files in `folder`."""
 
     request: Request
@@ -61,13 +61,13 @@ class Visitor:
     """Whether the controls were filled in before the model's labels were known."""
     thumbnail: tuple[Path, Path] | None = None
     """A photo and its preview."""
-    run: Run | None = None
+    run: FinishedRun | None = None
     """The result on screen."""
-    past: list[tuple[int, Run]] = field(default_factory=list)
+    past: list[tuple[int, FinishedRun]] = field(default_factory=list)
     jobs: dict[str, object] = field(default_factory=dict)
     """By panel, a token of the job that may update it."""
     cache: PanelCache = field(default_factory=PanelCache)
-    shared: Run | None = None
+    shared: FinishedRun | None = None
     """A result whose files must be kept, since a duplicate of the tab may be showing it."""
 
     def inherit(self, earlier: Self) -> None:
@@ -93,7 +93,7 @@ class Visitor:
     def next_number(self) -> int:
         return self.past[-1][0] + 1 if self.past else 1
 
-    def add_result(self, run: Run) -> None:
+    def add_result(self, run: FinishedRun) -> None:
         others = [(number, old) for number, old in self.past if old.request != run.request]
         self.run, self.past = run, [*others, (self.next_number, run)]
 

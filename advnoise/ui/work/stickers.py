@@ -13,7 +13,7 @@ from advnoise.models.loading import load_model
 from advnoise.models.matching import aims_by_model
 from advnoise.stickers.result import pasted
 from advnoise.stickers.scenes import seen_box
-from advnoise.stickers.settings import Settings
+from advnoise.stickers.settings import StickerSettings
 from advnoise.stickers.training import Training
 from advnoise.ui.render import pictures
 from advnoise.ui.render.stickers import (
@@ -35,7 +35,7 @@ FRAME_EVERY, FRAME_SIDE = 3, 200
 
 def train(request: Request, folder: Path) -> Iterator[StickerProgress | FinishedSticker | None]:
     assert request.aim.target
-    training = Training(load_model(request.models), request.aim.target, Settings.checked())
+    training = Training(load_model(request.models), request.aim.target, StickerSettings.checked())
     shown = StickerProgress(0, training.image(FRAME_SIDE), ())
     yield shown
     for iteration in training.steps():
