@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 import typer
@@ -35,13 +35,13 @@ def attacks(audit: Audit) -> dict[str, Attack]:
     fool = foolbox.attacks.LinfPGD if linf else foolbox.attacks.L2PGD
     fool = fool(rel_stepsize=STEP, steps=ITERATIONS)
 
-    def ours(**options: bool) -> Attack:
-        asked = {"norm": audit.norm, "eps": eps, "iterations": ITERATIONS} | options
-        return lambda x, y: advnoise.perturb(module, x, y, "pgd", **asked).inputs  # type: ignore[arg-type]
+    def ours(iterations: int) -> Attack:
+        asked: dict[str, Any] = {"norm": audit.norm, "eps": eps, "iterations": iterations}
+        return lambda x, y: advnoise.perturb(module, x, y, "pgd", **asked).inputs
 
     found = {
-        "advnoise": ours(),
-        "advnoise, floats": ours(rounded=False),
+        "advnoise": ours(ITERATIONS),
+        "half": ours(ITERATIONS // 2),
         "torchattacks": theirs(module, eps, STEP * eps, ITERATIONS),
         "Foolbox": lambda x, y: fool(wrapped, x, y, epsilons=eps)[1],
     }
@@ -70,10 +70,10 @@ def rows(audit: Audit, repeats: int) -> Iterator[list[object]]:
                 seconds[name].append(time.perf_counter() - start)
                 fooled[name] = len(labels) - replace(audit, labels=labels).right(found)
         times = {name: 1000 * median(each) * size / len(labels) for name, each in seconds.items()}
-        cells = [f"{fooled[name]}; {times[name]:.3g}" for name in rivals]
-        ratio = times["advnoise"] / min(list(times.values())[2:])
+        cells = [f"{fooled[name]}; {times[name]:.0f}" for name in rivals]
+        ratios = [times[name] / min(list(times.values())[2:]) for name in ("advnoise", "half")]
         ball = f"{NORMS[audit.norm]} {spelled(audit.eps)}"
-        yield [audit.name, ball, size, len(labels), *cells, *["-"] * (5 - len(cells)), ratio]
+        yield [audit.name, ball, size, len(labels), *cells, *["-"] * (5 - len(cells)), *ratios]
 
 
 def main(
@@ -84,8 +84,8 @@ def main(
     peers.install()
     table = [row for audit in (cifar_audits(cifar) if cifar else ()) for row in rows(audit, 9)]
     table += rows(imagenet_audit(imagenet, 56, "linf", 1 / 255), 1) if imagenet else ()
-    names = "advnoise", "In floats", "torchattacks", "Foolbox", "adv-lib"
-    headings = "Model", "Ball", "Batch", "Pictures", *names, "Our time ÷ the least"
+    names = "advnoise", "In 5 steps", "torchattacks", "Foolbox", "adv-lib"
+    headings = "Model", "Ball", "Batch", "Pictures", *names, "Our time ÷ the least", "In 5 steps"
     print(report.table("PGD: pictures fooled; ms for a batch", headings, table))
 
 

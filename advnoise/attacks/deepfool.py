@@ -42,7 +42,7 @@ def _margin_of_rival(rank: int, goal: Goal, logits: Tensor) -> Tensor:
 
     A rival is known by its rank, since each of several models has classes of its own.
     """
-    rivals = goal.split(logits)[0].topk(min(rank + 1, logits.shape[-1])).values
+    rivals = goal.split(logits)[:, 0].topk(min(rank + 1, logits.shape[-1])).values
     behind = rivals[..., 0] - rivals[..., -1]
     return goal.margin(logits) - behind.where(goal.lead(logits) < 0, 0)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import torch
@@ -43,21 +44,24 @@ class Goal:
             return self
         return replace(self, wanted=self.wanted[rows], unwanted=self.unwanted[rows])
 
-    def split(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        """The wanted logits and the unwanted ones, each with −inf for the other classes."""
-        return logits.where(self.wanted, -math.inf), logits.where(self.unwanted, -math.inf)
+    @cached_property
+    def _masks(self) -> Tensor:
+        masks = torch.stack(torch.broadcast_tensors(self.wanted, self.unwanted), -2)
+        return torch.where(masks, 0.0, -math.inf)
+
+    def split(self, logits: Tensor) -> Tensor:
+        """… × 2 × classes: the wanted logits, then the unwanted, with −inf for the others."""
+        return logits.unsqueeze(-2) + self._masks
 
     def lead(self, logits: Tensor, temperature: float = 0) -> Tensor:
         """Positive when a wanted class is on top. With a temperature, near rivals count too."""
         if temperature:
             return temperature * self.log_odds(logits / temperature)
-        wanted, unwanted = self.split(logits)
-        return wanted.amax(-1) - unwanted.amax(-1)
+        return torch.sub(*self.split(logits).amax(-1).unbind(-1))
 
     def log_odds(self, logits: Tensor) -> Tensor:
         """Its gradient points where the cross-entropy's does, but never saturates."""
-        wanted, unwanted = self.split(logits)
-        return wanted.logsumexp(-1) - unwanted.logsumexp(-1)
+        return torch.sub(*self.split(logits).logsumexp(-1).unbind(-1))
 
     def log_probability(self, logits: Tensor) -> Tensor:
         """It levels off only past the confidence, so that climbing it gets there."""
@@ -69,7 +73,8 @@ class Goal:
 
     def margin(self, logits: Tensor, temperature: float = 0) -> Tensor:
         """Positive when the goal is met: the right top class, and enough probability."""
-        lead = self.lead(logits, temperature) - self.confidence
+        lead = self.lead(logits, temperature)
+        lead = lead - self.confidence if self.confidence else lead
         if self.threshold == 0:
             return lead
         needed = math.log(self.threshold / (1 - self.threshold)) + self.spare_odds

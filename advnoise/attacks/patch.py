@@ -41,6 +41,6 @@ def patch(problem: Problem, iterations: int) -> Steps:
 
 def _objective(rivals: float, goal: Goal, logits: Tensor) -> Tensor:
     """It never levels off: what is won here must outweigh stronger photos than these."""
-    wanted, unwanted = goal.split(logits)
+    wanted, unwanted = goal.split(logits).logsumexp(-1).unbind(-1)
     # The mean is taken off last, since a masked class would leave the others no precision.
-    return wanted.logsumexp(-1) - rivals * unwanted.logsumexp(-1) - (1 - rivals) * logits.mean(-1)
+    return wanted - rivals * unwanted - (1 - rivals) * logits.mean(-1)

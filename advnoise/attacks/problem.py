@@ -82,7 +82,7 @@ class Iterate:
 
     @property
     def pictures(self) -> Tensor:
-        return self.leaf.detach()[self.kept]
+        return self.leaf.detach() if self.kept is ALL else self.leaf.detach()[self.kept]
 
     @functools.cached_property
     def rounded(self) -> Tensor:
@@ -105,4 +105,4 @@ class Iterate:
         if not total.requires_grad:
             return torch.zeros_like(self.noise)
         (whole,) = torch.autograd.grad(total, self.leaf, retain_graph=True, materialize_grads=True)
-        return whole[self.kept].nan_to_num(0, 0, 0)
+        return (whole if self.kept is ALL else whole[self.kept]).nan_to_num(0, 0, 0)

@@ -28,10 +28,14 @@ class Run:
     def correct(self, iterate: Iterate) -> None:
         self._latest = iterate
 
-    def drop(self, finished: Tensor) -> None:
-        """At most once in a step. It is the only place where a step waits for a GPU."""
-        assert self._latest is not None
+    def drop(self, finished: Tensor) -> Tensor | None:
+        """Returns the places in the batch of the pictures that go on, or None if all do.
+
+        Call it at most once in a step. It is the only place where a step waits for a GPU.
+        """
+        if self._latest is None or not finished.any():
+            return None
         going = torch.nonzero(~finished)[:, 0]
-        if len(going) < len(self.rows):
-            self.rows = self.rows[going]
-            self._latest = self._latest[going] if len(going) else None
+        self.rows = self.rows[going]
+        self._latest = self._latest[going] if len(going) else None
+        return going

@@ -1,6 +1,5 @@
 """Noticing that a model answers at random."""
 
-import pickle
 import random
 from collections.abc import Callable
 
@@ -31,8 +30,14 @@ def holds_a_generator(module: nn.Module) -> bool:
     return any(isinstance(value, kinds) for m in module.modules() for value in vars(m).values())
 
 
-def generator_states(device: torch.device | None) -> bytes:
+def generator_states(device: torch.device | None) -> list[object]:
     states = [torch.get_rng_state()]
     if device and device.type != "cpu":
         states.append(torch.get_device_module(device).get_rng_state(device))
-    return pickle.dumps([random.getstate(), np.random.get_state(), *(s.numpy() for s in states)])
+    _, keys, *place = np.random.get_state()
+    return [
+        random.getstate(),
+        np.asarray(keys).tobytes(),
+        place,
+        *(state.numpy().tobytes() for state in states),
+    ]

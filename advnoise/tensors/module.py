@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from advnoise.attacks.bpda import SmoothKinks
-from advnoise.attacks.logits import bounded, paired
+from advnoise.attacks.logits import paired
 from advnoise.errors import InputError
 from advnoise.methods import Method
 from advnoise.models.randomness import generator_states
@@ -96,4 +96,5 @@ class Scorer:
                 f"The module returns shape {shape} for {count} pictures, not a row of scores for "
                 "each. For other outputs, give an objective."
             )
-        return bounded(paired(scores.reshape(count, -1)))
+        rows = scores if scores.ndim == 2 else scores.reshape(count, -1)
+        return paired(rows.float() if rows.dtype.itemsize < 4 else rows)

@@ -102,17 +102,18 @@ def _attack(problem: Problem, asked: Arguments, rows: Tensor, pictures: Tensor) 
     if method.shrinks:  # the least noise is sought freely, and held to eps afterwards
         problem = replace(problem, threat=type(allowed)(allowed.pictures, math.inf, asked.rounded))
     run, iterations = Run(_steps(problem, asked), rows), asked.iterations
-    best = pictures.new_full((len(pictures),), -math.inf)
+    best, merit = pictures[rows], pictures.new_full(rows.shape, -math.inf)
     for number, iterate in enumerate(itertools.islice(run, iterations * asked.overtime), 1):
         # Any success beats every miss. Among successes, less noise or else more margin is better.
-        margin = merit = iterate.margin.to(best)
+        found = iterate.margin
         if method.shrinks:
-            merit = (1 + 1 / (1e-6 + allowed.norm(iterate.rounded))).where(margin > SLACK, margin)
-        before = best[run.rows]
-        best[run.rows] = merit = merit.maximum(before)
-        pictures[run.rows] = iterate.pictures.where(each(merit > before), pictures[run.rows])
+            found = (1 + 1 / (1e-6 + allowed.norm(iterate.rounded))).where(found > SLACK, found)
+        best, merit = iterate.pictures.where(each(found > merit), best), merit.maximum(found)
         if number >= iterations or not (method.shrinks or asked.keep_going):
-            run.drop(merit > SLACK)
+            batch = run.rows
+            if (going := run.drop(merit > SLACK)) is not None:
+                pictures[batch], best, merit = best, best[going], merit[going]
+    pictures[run.rows] = best
     if method.shrinks and allowed.eps < math.inf:
         noise = pictures[rows] - allowed.pictures
         inside = each(allowed.norm(noise) <= allowed.eps)
