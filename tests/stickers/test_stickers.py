@@ -12,7 +12,7 @@ from torchvision import transforms
 
 import advnoise
 from advnoise.models import mnist
-from advnoise.stickers.pasting import Canvas, as_sticker
+from advnoise.stickers.pasting import as_sticker, under_stickers
 from advnoise.stickers.photos import split
 from advnoise.stickers.run import begin
 from advnoise.stickers.scenes import Placement, Scene
@@ -148,7 +148,7 @@ def test_a_gradient_is_cut_from_where_the_sticker_lies(how):
     pattern = torch.rand(3, 6, 6, generator=torch.Generator().manual_seed(0))
     scene = Scene(grey(200), [Placement(70, 120, 80, angle=25)], 95)
     seen = look(scene.with_sticker(as_sticker(pattern, 80)))
-    cut = Canvas(6).under(scene, look, seen)
+    cut = under_stickers(scene, look, 6, seen)[0]
     inside = torch.stack([cut, pattern])[..., 1:5, 1:5].flatten(1)
     assert inside.corrcoef()[0, 1] > 0.97
 
