@@ -89,7 +89,7 @@ class Iterate:
         """The noise that the pictures hold."""
         return self.pictures - self.threat.pictures
 
-    @property
+    @functools.cached_property
     def margin(self) -> Tensor:
         """Positive where the goal looks met in every view."""
         return functools.reduce(torch.minimum, (output.margin for output in self.outputs))

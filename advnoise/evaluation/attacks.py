@@ -13,6 +13,7 @@ from advnoise.attacks.problem import Problem, Steps, draws_of
 from advnoise.attacks.run import Run
 from advnoise.attacks.schedules import cosine, geometric, linear
 from advnoise.attacks.square import square
+from advnoise.attacks.threat_models import L2
 from advnoise.errors import InputError
 from advnoise.evaluation.margins import BestMargins
 from advnoise.evaluation.model_under_test import ModelUnderTest
@@ -22,6 +23,8 @@ from advnoise.evaluation.verification import Budget, Verifier
 FIRST_STEP, LAST_STEP = 1.6, 0.04
 """As shares of eps."""
 JITTER = linear(0.4, 0)
+L2_SMOOTHING = 3
+"""A factor on the last smoothing. L2 steps use a gradient's sizes, which must not vanish."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ class PGD:
         if self.random_start:
             start = problem.threat.random(self.random_start, problem.generator)
             problem = replace(problem, start=start)
-        step_size, smoothing = cosine(FIRST_STEP * eps, LAST_STEP * eps), geometric(*self.smoothing)
+        first, last = self.smoothing
+        smoothing = geometric(first, last * (L2_SMOOTHING if isinstance(problem.threat, L2) else 1))
+        step_size = cosine(FIRST_STEP * eps, LAST_STEP * eps)
         jitter = JITTER if self.random_start else 0
         return pgd(problem, step_size, self.iterations, Goal.lead, smoothing, jitter)
 
@@ -88,14 +93,13 @@ def attack_pairs(
         start=best.pictures[rows] - photos,
         stochastic=tested.classifier.random,
     )
-    run, last = Run(attack.steps(tested, problem), torch.arange(len(rows))), None
+    run, last = Run(attack.steps(tested, problem), rows), torch.empty(0)
     for iterate in run:
-        if iterate is not last:  # Square gives the same one again when no square helped
-            logits = torch.stack([output.logits.detach() for output in iterate.outputs]).mean(0)
-            going = rows[run.rows]
-            best.update(going, columns[run.rows], iterate.pictures, logits, budget, attack.name)
-            run.drop(~best.verifier.open[going])
-        last = iterate
+        if not iterate.margin.equal(last):  # most of Square's queries change none
+            last = iterate.margin
+            best.update(run.rows, columns, iterate, budget, attack.name)
+            if (going := run.drop(~best.verifier.open[run.rows])) is not None:
+                columns = columns[going]
 
 
 def run_own_attack(attack: Callable[..., Tensor], verifier: Verifier, budget: Budget) -> None:

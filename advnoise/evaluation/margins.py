@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from advnoise.attacks.objectives import Goal
+from advnoise.attacks.problem import Iterate
 from advnoise.evaluation.model_under_test import ModelUnderTest, margins
 from advnoise.evaluation.verification import Budget, Verifier
 
@@ -43,28 +44,23 @@ class BestMargins:
         return Goal(self._rivals[rows, columns], self.verifier.truth[rows], False, nan_margin=1e9)
 
     def update(
-        self,
-        rows: Tensor,
-        columns: Tensor,
-        pictures: Tensor,
-        logits: Tensor,
-        budget: Budget,
-        by: str,
+        self, rows: Tensor, columns: Tensor, iterate: Iterate, budget: Budget, by: str
     ) -> None:
         """Keep what is nearer than before, and verify wherever the true class seems not to lead."""
-        reached = -self.goal(rows, columns).lead(logits).float().nan_to_num(-math.inf)
+        pictures, outputs = iterate.pictures, iterate.outputs
+        logits = outputs[0].logits.detach()
+        if len(outputs) > 1:
+            logits = torch.stack([output.logits.detach() for output in outputs]).mean(0)
         leads = margins(logits, self.verifier.truth[rows]).float()
-        nearest, before = leads.nan_to_num(math.inf), self.least[rows, 0]
-        self.least[:, 0].scatter_reduce_(0, rows, nearest, "amin")
-        self.least.view(-1).scatter_reduce_(
-            0, rows * self.least.shape[1] + columns, reached, "amin"
-        )
-        # A photo may be in the batch several times, and the last of its best pictures is kept.
-        places = torch.arange(len(rows)).where(
-            (nearest < before) & (nearest == self.least[rows, 0]), -1
-        )
-        last = torch.full((len(self.least),), -1).scatter_reduce_(0, rows, places, "amax")
-        self.pictures[last >= 0] = pictures[last[last >= 0]]
+        reached = -iterate.problem.goal.lead(logits).float().nan_to_num(-math.inf)
+        nearest, least = leads.nan_to_num(math.inf), self.least
+        if (nearer := nearest < least[rows, 0]).any():
+            least[:, 0].scatter_reduce_(0, rows, nearest, "amin")
+            # A photo may be in the batch several times. The last of its best pictures is kept.
+            places = (nearer & (nearest == least[rows, 0])).nonzero()[:, 0]
+            last = torch.full((len(least),), -1).scatter_reduce_(0, rows[places], places, "amax")
+            self.pictures[rows[last[last >= 0]]] = pictures[last[last >= 0]]
+        least.view(-1).scatter_reduce_(0, rows * least.shape[1] + columns, reached, "amin")
         by = "bypass" if self._bypassed and by == "gradient" else by
         for place in (~(leads > 0)).nonzero()[:, 0].tolist():
             self.verifier.verify(int(rows[place]), pictures[place], budget, by)

@@ -91,5 +91,5 @@ def test_a_worker_uses_its_own_device_and_not_the_clients():
     batch = Batch(
         np.array(some_digits(1)[0][0])[None, None], ((0,),), EvaluationSettings((0.3,), "linf", 0)
     )
-    sent = _pickled(model.changed(device=torch.device("cuda:7")))
+    sent = _pickled((model.changed(device=torch.device("cuda:7")), ()))
     assert _work("model", sent, batch, REVISION).verdicts[0].broken_at == 0.3
