@@ -23,11 +23,15 @@ class Method:
     advice: str
     """What to change when the goal is not reached."""
     unit: Literal["levels", "l2", "normalised"] | None = None
-    """Of its step size and radius on a photo. A method in levels works in L∞."""
+    """Of its step size and radius on a photo."""
+    norms: tuple[str, ...] = ("l2",)
+    """Those that it works in on a photo, its default first."""
     shrinks: bool = False
     """Whether it goes on after the first verified picture, to find a smaller one."""
     overtime: int = 1
     """Given no iterations, a run with no verified picture yet may take this many times as many."""
+    light_effort: int = 1
+    """Given no iterations, it takes this many times as many on a light model."""
     surviving: Mapping[str, float] | None = None
     """The defaults that differ when surviving edits, or None if it cannot."""
     screenshots: Mapping[str, float] = field(default_factory=dict)
@@ -81,7 +85,9 @@ _METHODS = (
         formula="d ← (1 − η) d + λ · mean gradient,  λ such that the margin lands just above 0",
         advice="Allow more iterations or a larger step size, or lower the threshold.",
         shrinks=True,
+        norms=("l2", "linf"),
         overtime=5,
+        light_effort=2,
         surviving={"iterations": 29},
         screenshots={"iterations": 48},
     ),
@@ -160,6 +166,7 @@ _METHODS = (
         formula="x ← x + ε sign(∇ log P(target | x))",
         advice="One step seldom reaches a target: try pgd-linf, another step size, or no target.",
         unit="levels",
+        norms=("linf",),
     ),
     Method(
         "pgd-linf",
@@ -174,6 +181,7 @@ _METHODS = (
         advice="Allow a larger radius or more iterations.",
         surviving={"radius": 8},
         unit="levels",
+        norms=("linf",),
     ),
     Method(
         "square",
@@ -195,6 +203,7 @@ _METHODS = (
         "thousands.",
         needs_gradients=False,
         unit="levels",
+        norms=("linf",),
     ),
 )
 METHODS = {method.name: method for method in _METHODS}

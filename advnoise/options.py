@@ -4,14 +4,14 @@ The command's flags, the JSON's fields, a result's attributes and the command li
 shows all follow from the fields of `Options`.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from advnoise import settings
 from advnoise.errors import InputError
 from advnoise.images.formats import FORMATS
 from advnoise.methods import METHOD, METHODS, SCREENSHOTS
-from advnoise.settings import Choice, Setting, Switch
+from advnoise.settings import NORM, Choice, Setting, Switch
 
 Rule = Setting | Switch | Choice
 
@@ -25,6 +25,7 @@ class Options:
     """Checked, and with the defaults filled in."""
 
     method: str = _option(METHOD)
+    norm: str = _option(NORM)
     threshold: float = _option(settings.threshold(targeted=True))
     keep_going: bool = _option(Switch("keep_going", "Use all iterations; keep the most confident."))
     survive: bool | str = _option(
@@ -50,10 +51,17 @@ class Options:
     def checked(cls, targeted: bool, **asked: Any) -> Self:
         """From options and the method's settings by name, in which None means the default."""
         rules = RULES | {"threshold": settings.threshold(targeted)}
+        norm = asked.get("norm")
         values: dict[str, Any] = {
             name: rule.checked(asked.pop(name, None)) for name, rule in rules.items()
         }
         method = METHODS[values["method"]]
+        if norm is None:
+            values["norm"] = method.norms[0]
+        elif values["norm"] not in method.norms:
+            raise InputError(f"On photos, {method.name} works in {method.norms[0]} only.")
+        if values["norm"] != method.norms[0] and (values["survive"] or values["hide"]):
+            raise InputError("The least noise in linf cannot survive or hide. Use pgd-linf.")
         if values["hide"] is None:
             values["hide"] = bool(values["survive"])
         if (values["survive"] or values["hide"]) and not method.can_survive:
@@ -68,6 +76,12 @@ class Options:
     def iterations(self) -> int:
         return int(self.settings.get(METHODS[self.method].limit or "", 1))
 
+    def for_a_light_model(self) -> Self:
+        if self.overtime == 1:  # the iterations were given, or are only a limit
+            return self
+        iterations = self.iterations * METHODS[self.method].light_effort
+        return replace(self, settings=self.settings | {"iterations": iterations})
+
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RULES} | {"settings": dict(self.settings)}
 
@@ -77,6 +91,8 @@ class Options:
         values |= values.pop("settings")
         if self.overtime > 1:  # a number given would be a hard limit
             del values["iterations"]
+        if self.norm == METHODS[self.method].norms[0]:
+            del values["norm"]
         if values.pop("hide") != bool(self.survive):
             values["hide" if self.hide else "no_hide"] = True
         if isinstance(self.survive, str):

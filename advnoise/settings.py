@@ -113,12 +113,12 @@ def whole_levels(eps: float) -> int:
     return math.floor(eps * 255 * (1 + 1e-6))
 
 
-def checked_norm(norm: object) -> str:
-    name = str(norm).lower().replace("-", "").replace("_", "").replace("∞", "inf")
-    name = {"inf": "linf", "2": "l2"}.get(name, name)
-    if name not in NORMS:
-        raise InputError(f'The norm is "linf" or "l2", not {norm!r}.')
-    return name
+def _norm_name(word: str) -> str:
+    name = word.replace("-", "").replace("_", "").replace("∞", "inf")
+    return {"inf": "linf", "2": "l2"}.get(name, name)
+
+
+NORM = Choice("norm", ("l2", "linf"), _norm_name)
 
 
 def checked_eps(value: Any, norm: str, rounded: bool = True) -> float:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-PICTURE = 1, 2, 3
+PICTURE = -3, -2, -1
 """The dimensions of one picture."""
 
 

@@ -17,9 +17,12 @@ import torch
 from torch import Tensor
 
 from advnoise.attacks.batches import PICTURE, dot, each, known_empty, length, unit
+from advnoise.attacks.minimal_linf import shrink_the_box
 from advnoise.attacks.objectives import Goal
 from advnoise.attacks.problem import Iterate, Problem, Steps
+from advnoise.attacks.rivals import towards_each_rival
 from advnoise.attacks.schedules import Schedule, cosine, linear
+from advnoise.attacks.threat_models import Linf
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ STRIDE_SHARE = 0.5
 MOST_SHRINK = 0.9
 UNSOLVED_SHRINK = 0.7
 """The share of the shrinking that is done until some picture works."""
-PAST = 0.015
+PAST, PAST_IF_EXACT = 0.015, 0.0015
 """Margin aimed for beyond the boundary, against the fast model's jitter."""
 WARM = 0.35
 """How much of the schedule is left for a run that starts from earlier noise."""
@@ -56,6 +59,12 @@ MEMORY = 0.3
 LEAST_SLOPE = 0.3
 """A direction with under this share of the gradient's slope goes only as far as if it had that."""
 BISECTIONS = 10
+USUAL_STRIDES, MOST_ROBUSTNESS = 4.5, 40
+"""The robustness is the linearised distance to the boundary over so many strides, and at least 1.
+Every step is that many times longer."""
+ROBUST_SMOOTHING = 0.4
+"""Smoothing starts out stronger by this power of the robustness."""
+RIVALS = 4
 
 
 def minimal(problem: Problem, step_size: float, iterations: int) -> Steps:
@@ -64,6 +73,17 @@ def minimal(problem: Problem, step_size: float, iterations: int) -> Steps:
     λ is the least for which the linearised margin of the rounded d is just above zero. After
     `iterations` it goes on with its last settings, for as long as it is asked to.
     """
+    method = partial(_shrink_and_land, step_size=step_size, iterations=iterations)
+    if isinstance(problem.threat, Linf):
+        method = partial(
+            shrink_the_box, pace=math.sqrt(step_size / STEP_SIZE), iterations=iterations
+        )
+    if problem.light and problem.start is None and not problem.goal.targeted:
+        return towards_each_rival(method, problem, RIVALS)
+    return method(problem)
+
+
+def _shrink_and_land(problem: Problem, step_size: float, iterations: int) -> Steps:
     tuning, warm = STOCHASTIC if problem.stochastic else STEADY, problem.start is not None
     remaining, pace = cosine(WARM if warm else 1, 0), math.sqrt(step_size / STEP_SIZE)
     iterate = problem.begin(tuning.smoothing(0) * remaining(0) ** SMOOTHING_FALL)
@@ -80,26 +100,33 @@ def minimal(problem: Problem, step_size: float, iterations: int) -> Steps:
         noise, margin = iterate.noise, each(iterate.margin).to(gradient)
         gradient, size = iterate.threat.feasible(gradient, noise), length(noise) / problem.scale
         solved |= margin > 0
-        stride = pace * (STRIDE_SHARE * size).clamp(min=tuning.stride)
-        region.update(gradient, problem, stride.clamp(max=step_size), solved)
+        if iteration == 0:
+            distance = size + (-margin).clamp(min=0) / (length(gradient) * problem.scale + 1e-30)
+            robustness = (distance / (USUAL_STRIDES * tuning.stride)).clamp(1, MOST_ROBUSTNESS)
+        stride = pace * (STRIDE_SHARE * size).maximum(tuning.stride * robustness)
+        region.update(gradient, problem, stride.minimum(step_size * robustness), solved)
 
         most = min(MOST_SHRINK, pace * tuning.shrink(1 - left))
         before, shrink = shrink, (region.radius / (size + 1e-9)).clamp(max=most)
         shrink = shrink.where(solved, shrink * UNSOLVED_SHRINK * left)
         if not problem.stochastic:  # the error falls with the step
             error = torch.where(solved & (shrink < before), error * shrink / before, error)
-        longest, wanted = region.radius * problem.scale, PAST + error - margin
+        longest, wanted = (
+            region.radius * problem.scale,
+            (PAST_IF_EXACT if problem.light else PAST) + error - margin,
+        )
         noise, gain = _land(
             iterate, gradient, noise * (1 - shrink), region.heading, longest, wanted
         )
 
         factor = (length(iterate.threat.clip(noise)) / problem.scale).clamp(max=1)
         factor *= 1 if problem.stochastic else region.roughness
+        factor *= robustness ** (ROBUST_SMOOTHING * left)
         smoothing = tuning.smoothing(1 - left**SMOOTHING_FALL) * factor.mean()
         iterate = yield iterate.problem.at(noise, smoothing)
         region.keep(iterate.kept)
-        error, shrink, solved, promised = (
-            state[iterate.kept] for state in (error, shrink, solved, margin + gain)
+        error, shrink, solved, robustness, promised = (
+            state[iterate.kept] for state in (error, shrink, solved, robustness, margin + gain)
         )
         error = error.lerp(promised - each(iterate.margin).to(error), MEMORY)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from advnoise.attacks.eot import Output, expectation
-from advnoise.attacks.objectives import Goal, Objective
+from advnoise.attacks.objectives import SLACK, Goal, Objective
 from advnoise.attacks.smoothing import Smoothing, smoothed
 from advnoise.attacks.threat_models import ThreatModel
 
@@ -43,6 +43,8 @@ class Problem:
     """Turns a step, and keeps its length."""
     scale: float = 1.0
     """The length of noise that is as strong as L2 1 on a photo of 256 pixels."""
+    light: bool = False
+    """Whether there is one exact output, so cheap that a wider batch costs little more."""
 
     def __getitem__(self, rows: Tensor) -> "Problem":
         return replace(self, goal=self.goal[rows], threat=self.threat[rows], start=None)
@@ -93,6 +95,12 @@ class Iterate:
     def margin(self) -> Tensor:
         """Positive where the goal looks met in every view."""
         return functools.reduce(torch.minimum, (output.margin for output in self.outputs))
+
+    @property
+    def merit(self) -> Tensor:
+        """For finding the least noise: a success beats every miss, and a smaller one a larger."""
+        margin = self.margin
+        return (1 + 1 / (1e-6 + self.threat.norm(self.rounded))).where(margin > SLACK, margin)
 
     def value(self, objective: Objective) -> Tensor:
         """In the view where it is least."""

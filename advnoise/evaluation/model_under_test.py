@@ -22,11 +22,11 @@ from advnoise.models.accelerate import accelerate
 from advnoise.models.accelerate.layers import duplicate
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import DRAWS, Classifier, averaged
+from advnoise.models.wrapping.inputs import LIGHT_PIXELS, is_light
 
 EOT_DRAWS = 6
 """Passes of a random model that are averaged into one gradient (Athalye et al. 2018)."""
 PIXELS_A_PASS = {"cpu": 200_000, "other": 1_600_000}
-LIGHT_PARAMETERS, LIGHT_PIXELS = 2_000_000, 64 * 64
 FAR_BEHIND = 1000
 """A logit that never changes, and trails by this much, is that of a class which is masked out."""
 SAME_DIRECTION = 0.9
@@ -73,9 +73,7 @@ class ModelUnderTest:
         self._order = colours if len(colours.unique()) == 3 else torch.arange(self.shape[0])
         """Pictures are RGB here, though the model may want BGR."""
         pixels = math.prod(self.shape[1:])
-        parameters = sum(weight.numel() for weight in classifier.module.parameters())
-        self.light = parameters <= LIGHT_PARAMETERS and pixels <= LIGHT_PIXELS
-        """Whether a pass costs so little that Python's overhead counts, unless batches are wide."""
+        self.light = is_light(classifier.module, self.shape)
         room = PIXELS_A_PASS["cpu" if classifier.device.type == "cpu" else "other"]
         self.pass_size = max(1, room // (pixels if self.light else max(pixels, LIGHT_PIXELS)))
         if classifier.random and not self.light:  # every draw's pass is held for the gradient

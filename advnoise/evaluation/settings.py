@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from advnoise.errors import InputError
-from advnoise.settings import checked_eps, checked_norm
+from advnoise.settings import NORM, checked_eps
 
 DEFAULT_EPS = (2 / 255, 4 / 255)
 
@@ -29,7 +29,7 @@ class EvaluationSettings:
 
     @classmethod
     def checked(cls, eps: Any, norm: Any, seed: Any) -> "EvaluationSettings":
-        name = checked_norm(norm)
+        name = NORM.checked(str(norm))
         if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"The seed is a whole number from 0 up, not {seed!r}.")
         if eps is None:

@@ -3,6 +3,8 @@
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
+from advnoise.attacks.batches import PICTURE, length
+
 WINDOW = 11
 """Cells across which texture is measured."""
 FLAT, BUSY = 0.035, 0.18
@@ -29,10 +31,10 @@ class TextureMask:
     def __call__(self, step: Tensor) -> Tensor:
         coarse = _mean(step, BLOTCH)
         fine = step - coarse + COARSE * coarse.mean(-3, keepdim=True)
-        bound = PEAK * fine.abs().mean()
+        bound = PEAK * fine.abs().mean(PICTURE, keepdim=True)
         even = fine.clamp(-bound, bound)
         masked = self._mask * even.mean(-3, keepdim=True).lerp(even, COLOUR)
-        return masked * (step.norm() / masked.norm()).nan_to_num(0, 0)
+        return masked * (length(step) / length(masked)).nan_to_num(0, 0)
 
 
 def _mean(values: Tensor, window: int) -> Tensor:

@@ -57,6 +57,8 @@ def _reached(report: Report) -> list[str]:
     if report.target and report.target_index is None:
         now += f', and "{report.target}" in all at {percent(report.probability)}'
     size = f" ({noise(report.l2, report.options)})" if report.l2 else ""
+    if report.l2 and report.options.norm == "linf" and METHODS[report.options.method].shrinks:
+        size = f" (L∞ {report.largest_change}/255, {noise(report.l2, report.options)})"
     if report.ending.outcome is not Outcome.UNNEEDED:
         sentences = [f'Reached: "{was}" is now {now}{size}.']
     elif report.ending.met_before:

@@ -3,12 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from advnoise.attacks.bpda import straight_through
+from advnoise.attacks.bpda import SmoothKinks, straight_through
 from advnoise.attacks.eot import Output
 from advnoise.attacks.objectives import Goal
 from advnoise.attacks.smoothing import current_smoothing, smoothed
@@ -67,25 +68,37 @@ class Surrogate(Estimator):
     """Shows the grid's estimate of a view to the fast model, and corrects for how they differ."""
 
     def __init__(
-        self, grid: Grid, goal: Goal, file: View, clean_input: Tensor, edits: RandomEdits | None
+        self,
+        grid: Grid,
+        goal: Goal,
+        file: View,
+        clean_input: Tensor,
+        edits: RandomEdits | None,
+        light: bool,
     ) -> None:
         super().__init__(grid, goal, file)
         self._edits, self._fast = edits, self.classifier.fast(clean_input.shape)
+        self._light = light
         self._resizer = Resizer(grid, self.classifier.preprocess, clean_input)
         self._correction: Tensor | float = 0.0
         """The true logits minus the fast ones, when they were last compared."""
 
     def __call__(self, noises: Tensor) -> list[Output]:
-        noise, resizer = noises.squeeze(0), self._resizer
+        resizer = self._resizer
         # The gradient is that of `effect`, in which nothing is rounded or encoded.
-        file = straight_through(resizer.model_input(noise.detach()), resizer.effect(noise))
+        files = torch.stack(
+            [
+                straight_through(resizer.model_input(noise.detach()), resizer.effect(noise))
+                for noise in noises
+            ]
+        )
         saved = [
-            Output(self.goal, self._fast_logits(file) + self._correction)
+            Output(self.goal, self._fast_logits(files) + self._correction)
             for _ in range(DRAWS_A_STEP if self.classifier.random else 1)
         ]
         edited = [
-            Output(self._on_top(headroom), self._fast_logits(straight_through(real, effect)))
-            for real, effect, headroom in (self._edits(noise, resizer) if self._edits else ())
+            Output(self._on_top(headroom), self._fast_logits(straight_through(real, effect)[None]))
+            for real, effect, headroom in (self._edits(noises[0], resizer) if self._edits else ())
         ]
         if edited and min(o.margin.item() for o in edited) < min(o.margin.item() for o in saved):
             # What helps an edited copy helps the file too, which saves a backward pass.
@@ -98,13 +111,17 @@ class Surrogate(Estimator):
         self._resizer.rebase(noise, saved.model_input)
         if not self.classifier.random:
             with torch.no_grad():
-                self._correction = saved.logits - self._fast_logits(saved.model_input)
+                self._correction = saved.logits - self._fast_logits(saved.model_input[None])
 
     def _on_top(self, headroom: float) -> Goal:
         return replace(self.goal, threshold=0, confidence=headroom)
 
-    def _fast_logits(self, model_input: Tensor) -> Tensor:
-        with smoothed(current_smoothing(), graded=True):
-            return (
-                self._fast(model_input[None].to(self.classifier.device, copy=True)).cpu().double()
-            )
+    def _fast_logits(self, batch: Tensor) -> Tensor:
+        batch, light = batch.to(self.classifier.device, copy=True), self._light
+        # A light model is shallow, and can afford to have its max pools smoothed too.
+        with (
+            smoothed(current_smoothing(), graded=not light),
+            SmoothKinks() if light else nullcontext(),
+        ):
+            logits = self._fast(batch)
+        return logits.cpu().double()

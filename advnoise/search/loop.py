@@ -99,6 +99,8 @@ class _Search:
             if self._is_at_its_limit() and not self._extends_to_mend():
                 if self.options.survive and self.method.shrinks:
                     selection.end_on(iterate)
+                elif self.method.shrinks:
+                    selection.nudge(iterate)
                 return Outcome.SPENT
             if self.stop and self.stop():
                 return Outcome.STOPPED

@@ -4,6 +4,7 @@ A verification costs a few gradients, so most iterates that look good only join 
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -23,6 +24,11 @@ SHORTLIST = 6
 SAFER = 0.02
 """How much more margin makes a costlier candidate worth keeping."""
 AMPLIFICATIONS = 1, 1.12, 1.25, 1.45
+"""Of the last noise, when surviving."""
+NUDGES = 1.01, 1.03, 1.07
+"""Of the last noise, if it just misses."""
+WORTH_A_NUDGE = 0.98
+"""The most that a nudged noise may cost, as a share of the verified one."""
 SURE = math.inf
 """The margin of a candidate that stays on the shortlist until it is tried, as a last resort."""
 
@@ -32,7 +38,7 @@ class Candidate:
     noise: Tensor
     margin: float
     cost: float
-    """What the run wants least of: L2 or, with `keep_going`, the log-odds against the goal."""
+    """What the run wants least of: the norm or, with `keep_going`, the odds against the goal."""
 
 
 class Selection:
@@ -80,12 +86,22 @@ class Selection:
 
         Under random edits the cheapest candidate was only lucky. The last has met the most.
         """
-        threat = last.threat
-        louder = (threat.picture(threat.clip(factor * last.rounded)) for factor in AMPLIFICATIONS)
-        self._shortlist = self._last_resorts(*(each[0] - threat.pictures[0] for each in louder))
+        self._shortlist = self._last_resorts(*_amplified(last, last.rounded, AMPLIFICATIONS))
+
+    def nudge(self, last: Iterate) -> None:
+        """Rather than end on an early, much larger picture, try the last noise slightly louder."""
+        self._verify_shortlist()
+        for candidate in self._last_resorts(*_amplified(last, last.noise, NUDGES)):
+            if self.best is None or candidate.cost > WORTH_A_NUDGE * self._kept.cost:
+                return
+            self._verify(candidate)
 
     def finish(self) -> Verdict:
-        """Verify the shortlist, cheapest first, until one passes."""
+        self._verify_shortlist()
+        return self.verify_kept()
+
+    def _verify_shortlist(self) -> None:
+        """Cheapest first, until one passes."""
         if self._start is not None:  # nothing larger should be the result
             self._shortlist += self._last_resorts(self._start)
             self._shortlist.sort(key=attrgetter("cost"))
@@ -94,18 +110,23 @@ class Selection:
             needed = tried.margin + self._verify(tried).shortfall
             likely = [candidate for candidate in self._shortlist if candidate.margin >= needed]
             self._shortlist = likely or self._shortlist[-1:]
-        return self.verify_kept()
 
     def _candidate(self, iterate: Iterate) -> Candidate:
         noise, task = iterate.rounded[0], self._task
         if task.options.keep_going:
             cost = -task.goal.log_odds(iterate.outputs[0].logits).item()
         else:
-            cost = task.grid.l2(noise)
+            cost = self._size(noise)
         return Candidate(noise, iterate.margin.item(), cost)
 
+    def _size(self, noise: Tensor) -> float:
+        l2 = self._task.grid.l2(noise)
+        if self._task.options.norm == "linf":  # in levels, with L2 to break ties
+            return round(255 * noise.abs().max().item()) + l2 / (1 + l2)
+        return l2
+
     def _last_resorts(self, *noises: Tensor) -> list[Candidate]:
-        candidates = (Candidate(noise, SURE, self._task.grid.l2(noise)) for noise in noises)
+        candidates = (Candidate(noise, SURE, self._size(noise)) for noise in noises)
         return list(filter(self._would_improve, candidates))
 
     def _would_improve(self, candidate: Candidate) -> bool:
@@ -135,6 +156,13 @@ class Selection:
             self.best, self._kept, self._shortlist = verdict, candidate, []
             self.verified_at = self._iteration
         return verdict
+
+
+def _amplified(last: Iterate, noise: Tensor, factors: Iterable[float]) -> list[Tensor]:
+    threat = last.threat
+    return [
+        (threat.picture(threat.clip(factor * noise)) - threat.pictures)[0] for factor in factors
+    ]
 
 
 def _shortlisted(candidates: list[Candidate]) -> list[Candidate]:

@@ -21,6 +21,7 @@ from advnoise.methods import METHODS
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import Classifier
 from advnoise.models.matching import aims_by_model
+from advnoise.models.wrapping.inputs import is_light
 from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
 from advnoise.noise.texture import TextureMask
@@ -51,12 +52,20 @@ def checked_aims(classifier: Classifier, aim: Aim, options: Options) -> dict[Cla
 
 class PhotoTask:
     def __init__(self, photo: Image.Image, aims: dict[Classifier, Aim], options: Options) -> None:
-        self.photo, self.options = photo, options
         self.classifier, self.aim = next(iter(aims.items()))
         self.clean = list(logits_in([View("Photo", model) for model in aims], photo))
         """Each model's logits for the photo."""
         for seen in self.clean:
             seen.view.classifier.check_answer(seen.logits)
+        self._stochastic = bool(options.survive) or any(model.random for model in aims)
+        self._light = (
+            METHODS[options.method].needs_gradients
+            and len(aims) == 1
+            and not self._stochastic
+            and is_light(self.classifier.module, self.clean[0].model_input.shape)
+            and self.classifier.batch_layout is not None
+        )
+        self.photo, self.options = photo, options.for_a_light_model() if self._light else options
         self.queries = sum(len(seen.draws) for seen in self.clean)
         """Pictures that have been shown to a model."""
         self.goals = {
@@ -86,13 +95,14 @@ class PhotoTask:
             self._forward,
             self.goal,
             grid.threat(
-                Linf if method.unit == "levels" else L2, radius * unit if radius else math.inf
+                Linf if options.norm == "linf" else L2, radius * unit if radius else math.inf
             ),
             torch.Generator().manual_seed(options.seed),
             start=grid.noise(start)[None] if start else None,
-            stochastic=bool(options.survive) or any(model.random for model in self.goals),
+            stochastic=self._stochastic,
             focus=FOCUS,
             scale=grid.scale,
+            light=self._light,
         )
         if options.hide:
             problem = replace(problem, precondition=TextureMask(grid.pixels))
@@ -135,11 +145,15 @@ class PhotoTask:
             return Oracle(grid, goal, file.view)
         families = random_edits.SCREENSHOTS if survive == SCREENSHOTS else random_edits.SHARING
         edits = random_edits.RandomEdits(grid, families, self.options.seed) if survive else None
-        return Surrogate(grid, goal, file.view, untouched.model_input, edits)
+        return Surrogate(grid, goal, file.view, untouched.model_input, edits, self._light)
 
-    def _forward(self, pictures: Tensor, _: Goal) -> list[Output]:
+    def _forward(self, pictures: Tensor, goal: Goal) -> list[Output]:
         noises = pictures - self.grid.darkest
         outputs = [output for estimator in self._estimators for output in estimator(noises)]
+        if self._light:  # each row may have a rival of its own
+            (saved,) = outputs
+            own = replace(saved.goal, wanted=goal.wanted, unwanted=goal.unwanted)
+            outputs = [Output(own, saved.logits)]
         self.queries += len(pictures) * len(outputs)
         return outputs
 

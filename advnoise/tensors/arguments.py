@@ -12,7 +12,7 @@ from advnoise.attacks.threat_models import L2, FilledL2, Linf, ThreatModel
 from advnoise.errors import InputError
 from advnoise.methods import Method, find_method
 from advnoise.options import RULES
-from advnoise.settings import Switch, checked_eps, checked_norm, threshold
+from advnoise.settings import NORM, Switch, checked_eps, threshold
 
 PGD_ITERATIONS = 10
 PGD_STEPS = 1.0, 0.05
@@ -20,7 +20,7 @@ PGD_STEPS = 1.0, 0.05
 ASCENT_STEP = 0.01
 WITHIN_EPS = "pgd", "pgd-linf", "fgsm", "square"
 """The methods that need an eps."""
-ONLY_NORM = {"minimal": "l2", "cw": "l2", "pgd-linf": "linf"}
+ONLY_NORM = {"cw": "l2", "pgd-linf": "linf"}
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ class Arguments:
         rounded: Any,
         seed: Any,
         objective: Any,
+        light: bool,
         given: dict[str, Any],
     ) -> Self:
         has_objective, rounded = objective is not None, _switch("rounded", rounded, True)
         method = find_method(name or ("pgd" if has_objective else None))
         name = method.name
-        norm = checked_norm(norm or ONLY_NORM.get(name, "linf" if name == "fgsm" else "l2"))
+        norm = NORM.checked(norm or ONLY_NORM.get(name, "linf" if name == "fgsm" else "l2"))
         if norm != ONLY_NORM.get(name, norm):
             raise InputError(f'{name} works in the norm "{ONLY_NORM[name]}" only. Use pgd.')
         if has_objective and (method.shrinks or name == "deepfool"):
@@ -80,6 +81,9 @@ class Arguments:
             "pgd": {
                 "iterations": PGD_ITERATIONS,
                 "step_size": cosine(*(s * eps for s in PGD_STEPS)),
+            },
+            "minimal": {
+                "iterations": settings.get("iterations", 0) * (method.light_effort if light else 1)
             },
             "fgsm": {"step_size": eps},
             "gradient-ascent": {"step_size": ASCENT_STEP},

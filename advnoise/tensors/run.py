@@ -17,6 +17,7 @@ from advnoise.attacks.run import Run
 from advnoise.attacks.square import square
 from advnoise.attacks.threat_models import Linf
 from advnoise.errors import InputError
+from advnoise.models.wrapping.inputs import is_light
 from advnoise.tensors.arguments import Arguments, checked_inputs, checked_labels
 from advnoise.tensors.module import Scorer, borrowed
 
@@ -59,7 +60,10 @@ def perturb(
     is "minimal" or, for an objective, "pgd". The norm is "l2", but for "fgsm" and "pgd-linf".
     """
     inputs = checked_inputs(inputs)
-    asked = Arguments.checked(method, norm, eps, targeted, rounded, seed, objective, settings)
+    light = isinstance(module, torch.nn.Module) and is_light(module, inputs.shape)
+    asked = Arguments.checked(
+        method, norm, eps, targeted, rounded, seed, objective, light, settings
+    )
     threat = asked.threat(inputs)
     if not len(inputs):
         return Perturbed(inputs, inputs.new_zeros(0, dtype=torch.bool), inputs.new_zeros(0))
@@ -71,7 +75,14 @@ def perturb(
         if len(attacked):
             generator = torch.Generator(inputs.device).manual_seed(asked.seed)
             forward = draws_of(scorer.forward(asked.method), scorer.draws)
-            problem = Problem(forward, goal, threat, generator, stochastic=scorer.draws > 1)
+            problem = Problem(
+                forward,
+                goal,
+                threat,
+                generator,
+                stochastic=scorer.draws > 1,
+                light=light and scorer.draws == 1,
+            )
             whole = len(attacked) == len(inputs)
             _attack(problem if whole else problem[attacked], asked, attacked, pictures)
             if asked.method.needs_gradients and not scorer.has_gradient:
@@ -104,10 +115,7 @@ def _attack(problem: Problem, asked: Arguments, rows: Tensor, pictures: Tensor) 
     run, iterations = Run(_steps(problem, asked), rows), asked.iterations
     best, merit = pictures[rows], pictures.new_full(rows.shape, -math.inf)
     for number, iterate in enumerate(itertools.islice(run, iterations * asked.overtime), 1):
-        # Any success beats every miss. Among successes, less noise or else more margin is better.
-        found = iterate.margin
-        if method.shrinks:
-            found = (1 + 1 / (1e-6 + allowed.norm(iterate.rounded))).where(found > SLACK, found)
+        found = iterate.merit if method.shrinks else iterate.margin
         best, merit = iterate.pictures.where(each(found > merit), best), merit.maximum(found)
         if number >= iterations or not (method.shrinks or asked.keep_going):
             batch = run.rows

@@ -55,6 +55,7 @@ def linear_case(norm, count=24):
     [
         ("minimal", "l2", 1.03),
         ("cw", "l2", 1.2),
+        ("minimal", "linf", 1.05),
         ("deepfool", "l2", 1.05),
         ("deepfool", "linf", 1.05),
     ],
@@ -87,7 +88,7 @@ def test_pgd_breaks_the_pictures_whose_boundary_is_within_eps(norm):
         (method, norm)
         for method in METHODS
         for norm in ORDERS
-        if (method, norm) not in {("cw", "linf"), ("minimal", "linf"), ("pgd-linf", "l2")}
+        if (method, norm) not in {("cw", "linf"), ("pgd-linf", "l2")}
     ],
 )
 def test_what_is_reported_is_true_of_the_pictures(method, norm, targeted):

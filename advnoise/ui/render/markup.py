@@ -39,11 +39,14 @@ def paragraph(text: str) -> str:
 
 
 def unusual(options: Options) -> list[str]:
-    """In words, the options that are not at their defaults, besides method and threshold."""
+    """In words, the options that are not at their defaults, besides method, norm and threshold."""
     usual = Options.checked(True, survive=options.survive).to_dict() | {"survive": False}
     words = []
     for name in RULES:
-        if name not in ("method", "threshold") and (value := getattr(options, name)) != usual[name]:
+        if (
+            name not in ("method", "norm", "threshold")
+            and (value := getattr(options, name)) != usual[name]
+        ):
             said = name.replace("_", " ")
             words.append({True: said, False: f"no {said}"}.get(value, f"{said} {value}"))
     return words
