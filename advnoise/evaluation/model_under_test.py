@@ -14,7 +14,6 @@ from advnoise.attacks.bpda import Bypass, SmoothKinks
 from advnoise.attacks.objectives import Goal
 from advnoise.attacks.problem import Forward, draws_of
 from advnoise.attacks.raw_scores import raw_network
-from advnoise.attacks.smoothing import smoothed
 from advnoise.errors import InputError
 from advnoise.evaluation.seeding import seeded
 from advnoise.hardware.devices import trying_gradients
@@ -161,8 +160,7 @@ class ModelUnderTest:
         """Accelerated on CPU only: a GPU's graphs need one batch size, and broken photos leave."""
         if self.light or self.classifier.random or self.classifier.device.type != "cpu":
             return self.classifier.module
-        with smoothed(0):
-            return accelerate(self.classifier.module, self._inputs(self.probes(self.pass_size)))
+        return accelerate(self.classifier.module, self._inputs(self.probes(self.pass_size)))
 
     def probes(self, count: int) -> Tensor:
         """Fixed pictures, with coarse and fine structure."""

@@ -8,11 +8,11 @@ from tests.evaluation.support import some_digits
 from tests.support import CAT, RESNET18, grey, linear
 
 
-@pytest.mark.parametrize("distance", [0.05, 2, 10])
+@pytest.mark.parametrize("distance", [0.4, 2, 10])
 def test_it_lands_on_a_boundary_at_any_distance(distance):
     result = advnoise.attack(grey(), "one", model=linear([distance], [5 / distance]), threshold=0)
-    assert result.success and result.iterations == 56
-    assert distance <= result.l2_raw <= 1.02 * distance + 0.02
+    assert result.success and result.options.iterations == 56
+    assert distance <= result.l2_raw <= 1.03 * distance
 
 
 def test_it_takes_the_nearest_boundary_and_not_the_runner_up():

@@ -10,7 +10,7 @@ from advnoise.images.photo import load_photo
 from advnoise.models.accelerate import accelerate, int8, onednn, portable
 from advnoise.models.accelerate.layers import Call
 from advnoise.models.loading import load_model
-from tests.support import CAT, RESNET18, small_network
+from tests.support import CAT, RESNET18, small_network, stock
 
 needs_onednn = pytest.mark.skipif(not onednn.available(), reason="oneDNN needs an x86 processor")
 
@@ -126,3 +126,11 @@ def test_graded_softness_spares_early_layers():
 
     early, late = module
     assert leak(early, True) < leak(early, False) == leak(late, False) < leak(late, True)
+
+
+def test_a_copy_that_is_made_within_a_smoothed_pass_is_as_fast():
+    module, sample = stock(), torch.randn(1, 3, 64, 64, generator=torch.Generator().manual_seed(0))
+    with smoothed(5):
+        inside = accelerate(module, sample)
+    assert inside is not module
+    assert repr(inside) == repr(accelerate(module, sample))

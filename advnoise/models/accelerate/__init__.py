@@ -10,6 +10,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from advnoise.attacks.smoothing import smoothed
 from advnoise.hardware.devices import trying_gradients
 from advnoise.models.accelerate import onednn
 from advnoise.models.accelerate.layers import Call, duplicate, fold_batch_norms, swap, trace
@@ -109,7 +110,7 @@ def _multiplications(call: Call) -> int:
 
 
 def _behaviour(module: nn.Module, sample: Tensor) -> tuple[Tensor, Tensor]:
-    with torch.enable_grad():
+    with torch.enable_grad(), smoothed(0):  # it may be called within a smoothed pass
         sample = sample.clone().requires_grad_()
         logits = module(sample.clone())[0]
         (gradient,) = torch.autograd.grad(logits[0] - logits[-1], sample)

@@ -143,8 +143,8 @@ def _about(form: Form) -> dict[str, Any]:
         meanings[method.limit] += " Only a limit: the run ends at its first verified picture."
     if method.overtime > 1:
         meanings["iterations"] += (
-            f" Left at its default, a run with no verified picture yet may take {method.overtime} "
-            "times as many."
+            f" Left at its default, a tiny model gets {method.light_effort} times as many, and a "
+            f"run with no verified picture yet up to {method.overtime} times."
         )
     items = "".join(f"<li>{meaning}</li>" for meaning in meanings.values())
     summary = f"<p><b>{method.name}</b>. {method.summary}</p>"
