@@ -12,7 +12,7 @@ from advnoise.attacks.logits import paired
 from advnoise.errors import InputError
 from advnoise.methods import Method
 from advnoise.models.randomness import generator_states
-from advnoise.models.wrapping.outputs import Logits, are_probabilities, picked
+from advnoise.models.wrapping.outputs import Logits, are_probabilities, score_rows
 
 DRAWS = 8
 """Passes of a random module for each gradient, and for its verdict."""
@@ -83,18 +83,11 @@ class Scorer:
 
     def _scores(self, pictures: Tensor) -> Tensor:
         output, count = self._module(pictures), len(pictures)
-        scores = self._objective(output) if self._objective else picked(output, None)
-        shape = tuple(scores.shape) if isinstance(scores, Tensor) else None
-        if self._objective and (shape is None or scores.numel() != count):
-            got = f"shape {shape}" if shape is not None else type(scores).__name__
-            raise InputError(f"The objective must give a tensor of {count} numbers, not {got}.")
-        if not self._objective and scores.numel() not in (
-            count,
-            count * max(scores.shape[1:], default=1),
-        ):
-            raise InputError(
-                f"The module returns shape {shape} for {count} pictures, not a row of scores for "
-                "each. For other outputs, give an objective."
-            )
-        rows = scores if scores.ndim == 2 else scores.reshape(count, -1)
+        if self._objective is None:
+            rows = score_rows(output, count)
+        elif isinstance(values := self._objective(output), Tensor) and values.numel() == count:
+            rows = values.reshape(count, 1)
+        else:
+            got = f"shape {tuple(values.shape)}" if isinstance(values, Tensor) else repr(values)
+            raise InputError(f"The objective must give a tensor of {count} numbers, not {got:.40}.")
         return paired(rows.float() if rows.dtype.itemsize < 4 else rows)

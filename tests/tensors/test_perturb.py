@@ -240,6 +240,7 @@ def test_an_objective_is_raised_for_each_picture_within_eps(method):
         lambda logits: {"logits": logits},
         lambda logits: (logits, logits.sum()),
         lambda logits: logits[..., None, None],
+        torch.squeeze,
         lambda logits: nn.functional.pad(logits, (0, 3), value=-math.inf),
     ],
 )
@@ -258,6 +259,26 @@ def test_a_single_output_is_a_choice_between_two_classes(ending):
     found = advnoise.perturb(module, inputs, labels, "deepfool")
     assert found.success.all() and found.distance.min() > 0.5
     assert plain()(found.inputs)[:, :2].argmax(1).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("norm", ORDERS)
+def test_masked_rivals_and_a_picture_without_an_answer_spoil_no_other(norm):
+    inputs, labels = digits(2)
+    inputs, labels = torch.cat([inputs, torch.ones_like(inputs[:1])]), labels[[0, 1, 1]]
+    inner = plain()
+
+    class Masked(nn.Module):
+        def forward(self, batch):
+            logits = nn.functional.pad(inner(batch)[:, :2], (0, 3), value=-math.inf)
+            return logits + 0 * (0.9 - batch.mean((1, 2, 3))).sqrt()[:, None]
+
+    found = advnoise.perturb(Masked(), inputs, labels, norm=norm)
+    alone = advnoise.perturb(
+        Wrapped(after=lambda z: z[:, :2]).to(DEVICE), inputs[:2], labels[:2], norm=norm
+    )
+    assert found.success.tolist() == [True, True, False]
+    assert found.distance[:2].tolist() == pytest.approx(alone.distance.tolist(), rel=0.05)
+    assert found.inputs.isfinite().all()
 
 
 def test_a_random_module_must_be_fooled_in_every_draw():

@@ -57,18 +57,7 @@ class Logits(nn.Module):
         return logits
 
     def _scores(self, batch: Tensor) -> Tensor:
-        output = picked(self.module(batch), self.classes)
-        if not output.is_floating_point():
-            raise InputError(
-                "The module returns whole numbers. Return the logits, not their argmax."
-            )
-        one_row_each = output.numel() == len(batch) * max(output.shape[1:] or output.shape or [1])
-        if not (output.numel() == len(batch) or one_row_each):
-            raise InputError(
-                f"The module returns shape {tuple(output.shape)} for {len(batch)} picture; "
-                "it must return a row of scores for each."
-            )
-        return output.reshape(len(batch), -1)
+        return score_rows(self.module(batch), len(batch), self.classes)
 
     def _ends_linear(self, sample: Tensor) -> bool:
         """Then its outputs are logits that happen to be small."""
@@ -80,6 +69,19 @@ class Logits(nn.Module):
         while step is not None and step.name().startswith(_RESHAPES):
             step = step.next_functions[0][0]
         return step is not None and step.name().startswith(_LINEAR_STEPS)
+
+
+def score_rows(output: Any, count: int, classes: int | None = None) -> Tensor:
+    """A row for each of `count` pictures, from a module's output."""
+    scores = _picked(output, classes)
+    if not scores.is_floating_point():
+        raise InputError("The module returns whole numbers. Return the logits, not their argmax.")
+    if scores.numel() not in (count, count * max(scores.shape[1:] or scores.shape or [1])):
+        raise InputError(
+            f"The module returns shape {tuple(scores.shape)} for {count} picture; "
+            "it must return a row of scores for each."
+        )
+    return scores if scores.shape[:-1] == (count,) else scores.reshape(count, -1)
 
 
 def top_class(logits: Tensor) -> int:
@@ -130,7 +132,7 @@ def _is_row(part: Any) -> bool:
     return isinstance(part, Tensor) and part.is_floating_point() and part.ndim in (1, 2)
 
 
-def picked(output: Any, classes: int | None) -> Tensor:
+def _picked(output: Any, classes: int | None) -> Tensor:
     """The scores among several outputs: by name, by the number of labels, or else the first."""
     output = getattr(output, "logits", output)
     if isinstance(output, Tensor):
