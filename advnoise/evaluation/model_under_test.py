@@ -16,12 +16,12 @@ from advnoise.attacks.problem import Forward, draws_of
 from advnoise.attacks.raw_scores import raw_network
 from advnoise.errors import InputError
 from advnoise.evaluation.seeding import seeded
+from advnoise.hardware.cost import LIGHT_PIXELS, is_light
 from advnoise.hardware.devices import trying_gradients
 from advnoise.models.accelerate import accelerate
 from advnoise.models.accelerate.layers import duplicate
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import DRAWS, Classifier, averaged
-from advnoise.models.wrapping.inputs import LIGHT_PIXELS, is_light
 
 EOT_DRAWS = 6
 """Passes of a random model that are averaged into one gradient (Athalye et al. 2018)."""

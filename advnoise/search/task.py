@@ -16,12 +16,12 @@ from advnoise.attacks.problem import Problem, Steps
 from advnoise.attacks.square import square
 from advnoise.attacks.threat_models import L2, Linf
 from advnoise.errors import InputError
+from advnoise.hardware.cost import is_light
 from advnoise.labels import Aim
 from advnoise.methods import METHODS
 from advnoise.models.black_box import BlackBox
 from advnoise.models.classifier import Classifier
 from advnoise.models.matching import aims_by_model
-from advnoise.models.wrapping.inputs import is_light
 from advnoise.noise.grid import Grid
 from advnoise.noise.perturbation import Perturbation
 from advnoise.noise.texture import TextureMask

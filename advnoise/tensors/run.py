@@ -17,7 +17,7 @@ from advnoise.attacks.run import Run
 from advnoise.attacks.square import square
 from advnoise.attacks.threat_models import Linf
 from advnoise.errors import InputError
-from advnoise.models.wrapping.inputs import is_light
+from advnoise.hardware.cost import is_light
 from advnoise.tensors.arguments import Arguments, checked_inputs, checked_labels
 from advnoise.tensors.module import Scorer, borrowed
 

@@ -1,7 +1,6 @@
 """Finding out what input a module wants: its channels, its size, and whether it normalises."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -19,7 +18,6 @@ from advnoise.models.wrapping.outputs import typical_change
 
 USUAL_SIDES = (224, 32, 28, 64, 96, 128, 256)
 """Tried in turn with a function that does not fix the size itself."""
-LIGHT_PARAMETERS, LIGHT_PIXELS = 2_000_000, 64 * 64
 NORMALISING_GAIN = 1.5, 20
 """The range of 1 ÷ std, for pixels on the 0–1 scale."""
 LEAST_GAIN = 0.1
@@ -141,9 +139,3 @@ class _FirstLayer(TorchDispatchMode):
         if self.level is None and (name in _FIRST_LAYERS or "norm" in name):
             self.level = args[_FIRST_LAYERS.get(name, 0)].median().item()
         return func(*args, **kwargs or {})
-
-
-def is_light(module: nn.Module, shape: Sequence[int]) -> bool:
-    """Whether a pass costs so little that Python's overhead counts, unless batches are wide."""
-    parameters = (weight.numel() for weight in module.parameters())
-    return math.prod(shape[-2:]) <= LIGHT_PIXELS and sum(parameters) <= LIGHT_PARAMETERS
