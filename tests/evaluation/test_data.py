@@ -119,7 +119,7 @@ DIGIT = some_digits(1)[0][0]
         ({"eps": float("nan")}, "a number or a fraction"),
         ({"eps": "1/0"}, "a number or a fraction"),
         ({"eps": None, "norm": "L2"}, "at least one eps"),
-        ({"norm": "l1"}, '"linf" or "l2"'),
+        ({"norm": "l1"}, "l2, linf"),
         ({"seed": -1}, "seed"),
         ({"cluster": 8786}, "address or a Client"),
         ({"model": ["digits", "digits-robust"]}, "one model"),
