@@ -52,12 +52,12 @@ def attacks(audit: Audit) -> dict[str, Attack]:
     return found
 
 
-def rows(audit: Audit, repeats: int) -> Iterator[list[object]]:
-    """Batches of one and of 32 go through the first 32 and 64 pictures. The rest are repeated."""
+def rows(audit: Audit, repeats: int, fewest: int, largest: int) -> Iterator[list[object]]:
+    """Small batches go through the `fewest` first pictures. A large one repeats the pictures."""
     audit.module.eval()
     rivals = attacks(audit)
-    for size in BATCHES:
-        taken = torch.arange(min(max(32, 2 * size), 256)) % len(audit.labels)
+    for size in (size for size in BATCHES if size <= largest):
+        taken = torch.arange(max(fewest, size)) % len(audit.labels)
         inputs, labels = audit.levels[taken] / 255, audit.labels[taken]
         seconds: dict[str, list[float]] = {name: [] for name in rivals}
         fooled = {}
@@ -79,11 +79,16 @@ def rows(audit: Audit, repeats: int) -> Iterator[list[object]]:
 def main(
     cifar: Annotated[Path | None, typer.Option(help="CNN-A-Adv's .pt, and an .npz.")] = None,
     imagenet: Annotated[Path | None, typer.Option(help="A subfolder for each WordNet id.")] = None,
+    largest: Annotated[int, typer.Option(help="Batch. ResNet-18 takes half an hour at 256.")] = 256,
 ) -> None:
     """Pictures fooled, and milliseconds for a batch. Repeats are interleaved."""
     peers.install()
-    table = [row for audit in (cifar_audits(cifar) if cifar else ()) for row in rows(audit, 9)]
-    table += rows(imagenet_audit(imagenet, 56, "linf", 1 / 255), 1) if imagenet else ()
+    table = [
+        row
+        for audit in (cifar_audits(cifar) if cifar else ())
+        for row in rows(audit, 9, 64, largest)
+    ]
+    table += rows(imagenet_audit(imagenet, 56, "linf", 1 / 255), 1, 8, largest) if imagenet else ()
     names = "advnoise", "In 5 steps", "torchattacks", "Foolbox", "adv-lib"
     headings = "Model", "Ball", "Batch", "Pictures", *names, "Our time ÷ the least", "In 5 steps"
     print(report.table("PGD: pictures fooled; ms for a batch", headings, table))
