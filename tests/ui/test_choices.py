@@ -184,8 +184,10 @@ class Player:
         expect(visit.target).to_have_value(self.target)
         expect(visit.page.get_by_label("Method", exact=True)).to_have_value(self.method)
         expect(visit.number("Threshold")).to_have_value(f"{alone.threshold:g}")
+        # A slider shows what was asked. At its default, a tiny model gets more iterations.
+        sliders = Options.checked(True, method=self.method, **asked).settings
         for setting in METHODS[self.method].settings:
-            expect(visit.number(setting.label)).to_have_value(f"{alone.settings[setting.name]:g}")
+            expect(visit.number(setting.label)).to_have_value(f"{sliders[setting.name]:g}")
         if alone.success:
             assert Image.open(visit.download()).tobytes() == alone.image.tobytes()
         else:

@@ -122,7 +122,7 @@ def _past_table(visitor: Visitor) -> str:
         (
             f"#{number}",
             run.request.options.method,
-            _settings(run.request.options),
+            _settings(run.report.options),
             f"{run.request.options.threshold:g}",
             *tables.outcome_row(run.report),
         )

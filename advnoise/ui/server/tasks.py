@@ -27,7 +27,7 @@ save_placed_sticker = Task("stickers.save_placed")
 STOP_FILE = "stop"
 """Creating this file stops a run with its best result. A file also reaches ZeroGPU's process."""
 RESULT_GONE = f"This result is gone. {WHY_GONE} Press Run to make it again."
-COMPARED_UNDER = [name for name in RULES if name not in ("method", "keep_going")]
+COMPARED_UNDER = [name for name in RULES if name not in ("method", "norm", "keep_going")]
 """The options that hold for every method of a comparison."""
 PRICED_UNDER = [name for name in COMPARED_UNDER if name != "threshold"]
 
